@@ -1,0 +1,147 @@
+"""What the lab's farms consist of. Names of servers, vDisks and devices are unique in a lab."""
+
+import uuid
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+Access = Literal["maintenance", "test", "production"]
+FaultAction = Literal["drop", "hang", "fail"]
+Moment = Literal["before", "after"]
+
+
+def new_id() -> str:
+    return str(uuid.uuid4())
+
+
+@dataclass
+class Store:
+    name: str
+    free_mb: int = 500_000
+    id: str = field(default_factory=new_id)
+
+    @property
+    def path(self) -> str:
+        return f"D:\\Stores\\{self.name}"
+
+
+@dataclass
+class Farm:
+    name: str
+    username: str
+    password: str
+    stores: dict[str, Store] = field(default_factory=dict)
+    collections: dict[str, str] = field(default_factory=dict)  # ids by name
+    automatic_merge: bool = False
+    max_versions: int = 5
+    id: str = field(default_factory=new_id)
+    site_id: str = field(default_factory=new_id)
+
+    @property
+    def site(self) -> str:
+        return f"{self.name} site"
+
+
+@dataclass
+class Mount:
+    vdisk: str
+    number: int
+    tree: Path
+    read_only: bool
+    is_mapped: bool  # by Mount-PvsDisk; PVS knows nothing of Mount-DiskImage
+    image_path: str
+    roots: list[str]  # of the Windows volume, such as E:\ and \\?\Volume{guid}\
+    reserved_roots: list[str]  # of the System Reserved volume, which holds no Windows
+
+
+@dataclass
+class Server:
+    name: str
+    farm: str
+    is_up: bool = True
+    has_console: bool = True  # the PVS console, which brings the snap-in
+    port: int = 0
+    mount: Mount | None = None
+    id: str = field(default_factory=new_id)
+
+
+@dataclass
+class Version:
+    number: int
+    created: datetime
+    description: str
+    access: Access
+    kind: Literal["base", "manual", "merge", "merge_base"] = "manual"
+    scheduled: datetime | None = None
+    is_merged_away: bool = False
+    # The last write: where it happened, when, and how the other servers' copies look meanwhile.
+    written_on: str = ""
+    written_at: float = 0.0
+    elsewhere: Literal["missing", "stale"] = "missing"
+
+
+@dataclass
+class VDisk:
+    name: str
+    farm: str
+    store: str
+    versions: list[Version]  # lowest first
+    description: str = ""
+    is_private: bool = False
+    override: int | None = None
+    id: str = field(default_factory=new_id)
+
+    @property
+    def highest(self) -> Version:
+        return self.versions[-1]
+
+    def file_name(self, version: Version) -> str:
+        if version.kind == "base":
+            return f"{self.name}.vhdx"
+        return f"{self.name}.{version.number}.{'vhdx' if version.kind == 'merge_base' else 'avhdx'}"
+
+
+@dataclass
+class Device:
+    name: str
+    farm: str
+    collection: str
+    type: Access
+    vdisk: str
+    running_version: int | None
+    id: str = field(default_factory=new_id)
+
+
+@dataclass
+class Fault:
+    at: str  # the name of a script, or of a call such as a cmdlet
+    action: FaultAction
+    when: Moment
+    code: int
+    server: str | None
+    skip: int
+    times: int
+
+
+@dataclass
+class State:
+    farms: dict[str, Farm] = field(default_factory=dict)
+    servers: dict[str, Server] = field(default_factory=dict)
+    vdisks: dict[str, VDisk] = field(default_factory=dict)
+    devices: dict[str, Device] = field(default_factory=dict)
+    faults: list[Fault] = field(default_factory=list)
+    replication_lag: float | None = 1.0  # seconds; None while stalled
+
+    def servers_of(self, farm: str) -> list[Server]:
+        return [server for server in self.servers.values() if server.farm == farm]
+
+    def running(self, vdisk: VDisk, number: int | None = None) -> list[Device]:
+        """The devices that run this vDisk, or one version of it."""
+        return [
+            device
+            for device in self.devices.values()
+            if device.vdisk == vdisk.name
+            and device.running_version is not None
+            and number in (None, device.running_version)
+        ]
