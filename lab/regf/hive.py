@@ -75,7 +75,7 @@ class Hive:
         """The bytes of a clean file, under the next sequence number."""
         bins = self.cells.bins
         sequence = dword(self._base, layout.PRIMARY_SEQUENCE) + 1
-        self._base[layout.SAVED] = bins[logs.FIRST_BIN_SAVED] = self.now()
+        self._base[layout.SAVED] = self.now()
         self._base = layout.stamped(
             self._base,
             {

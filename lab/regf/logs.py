@@ -10,7 +10,7 @@ from lab.regf.layout import BINS_SIZE, PAGE, PRIMARY_SEQUENCE, SECONDARY_SEQUENC
 
 Format = Literal["old", "new"]
 FILE_TYPES = {"old": 1, "new": 6}
-FIRST_BIN_SAVED = slice(20, 28)
+FIRST_BIN_SAVED = slice(PAGE + 20, PAGE + 28)
 ENTRY = struct.Struct("<4sI4xIIIQQ")
 MARVIN_SEED = 0x82EF4D887A4E55C5
 
@@ -122,10 +122,8 @@ def _pack_new(entry: Entry) -> bytes:
 
 
 def _old_entries(primary: bytes, logs: list[bytes]) -> list[Entry]:
-    first_bin = primary[PAGE : 2 * PAGE]
-    saved = primary[layout.SAVED] if layout.is_sound(primary) else first_bin[FIRST_BIN_SAVED]
     for log in reversed(logs):
-        if log[SECTOR : SECTOR + 4] != b"DIRT" or log[layout.SAVED] != saved:
+        if log[SECTOR : SECTOR + 4] != b"DIRT" or not _belongs_to(primary, log):
             continue
         size = dword(log, BINS_SIZE)
         bitmap = log[SECTOR + 4 : SECTOR + 4 + size // PAGE]
@@ -136,6 +134,14 @@ def _old_entries(primary: bytes, logs: list[bytes]) -> list[Entry]:
         if len(pages) == len(dirty):
             return [Entry(dword(log, PRIMARY_SEQUENCE), size, pages)]
     return []
+
+
+def _belongs_to(primary: bytes, log: bytes) -> bool:
+    if layout.is_sound(primary):
+        return log[layout.SAVED] == primary[layout.SAVED]
+    # The first bin keeps a spare time, which Windows does not refresh at every flush.
+    spare = int.from_bytes(primary[FIRST_BIN_SAVED], "little")
+    return int.from_bytes(log[layout.SAVED], "little") >= spare
 
 
 def _pack_old(entry: Entry) -> bytes:
