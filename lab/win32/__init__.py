@@ -1,0 +1,1 @@
+"""What stands in for Windows behind the product's one class of imported functions."""
