@@ -1,0 +1,29 @@
+"""Numba, set up once: every array access is bounds-checked, and compiled code is cached."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+from zlib import crc32
+
+from numba import njit
+from numba.extending import register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Kernels allocate nothing, so they can do without Numba's reference counting (_nrt), which would
+# cost more than their own work, both to compile and to run.
+_OPTIONS: dict[str, Any] = {"boundscheck": True, "_nrt": False, "no_cfunc_wrapper": True}
+_COMPILED_IN = ("cells.py", "compiler.py", "layout.py", "workspace.py")
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls."""
+    # Numba names its cache after the function, and notices changes only to the function's file.
+    sources = b"".join(Path(__file__).with_name(name).read_bytes() for name in _COMPILED_IN)
+    function.__qualname__ += f"_{crc32(sources):08x}"
+    return cast(Function, njit(cache=True, nogil=True, **_OPTIONS)(function))
+
+
+def kernel_part(function: Function) -> Function:
+    """Let kernels call a function."""
+    return cast(Function, register_jitable(**_OPTIONS)(function))
