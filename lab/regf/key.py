@@ -18,7 +18,7 @@ LONGEST_KEY_NAME = 256
 LONGEST_VALUE_NAME = 16383
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Key:
     """Names match in any case. A `Key` must not be used once it has been deleted."""
 
