@@ -91,7 +91,7 @@ def claim(w: Workspace, cell: int, size: int, signature: int) -> bool:
     w.cells[cell // at.CELL_UNIT] |= CONTESTED if state & CLAIMED else CLAIMED
     # Keys name their parent, so the owner of a contested key or subkey list can be told. Of two
     # claims to a value or to bare data, neither can be believed.
-    is_anonymous = signature == BARE or signature == at.VK or signature == at.DB  # noqa: SIM109
+    is_anonymous = signature == BARE or signature == at.VK or signature == at.DB
     return not (state & CLAIMED or (state & CONTESTED and is_anonymous))
 
 

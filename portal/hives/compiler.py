@@ -21,7 +21,7 @@ def kernel(function: Function) -> Function:
     # Numba names its cache after the function, and notices changes only to the function's file.
     sources = b"".join(Path(__file__).with_name(name).read_bytes() for name in _COMPILED_IN)
     function.__qualname__ += f"_{crc32(sources):08x}"
-    return cast(Function, njit(cache=True, nogil=True, **_OPTIONS)(function))
+    return njit(cache=True, nogil=True, **_OPTIONS)(function)
 
 
 def kernel_part(function: Function) -> Function:

@@ -11,7 +11,7 @@ MAX_FILE_SIZE = PAGE + MAX_BINS_SIZE
 SECTOR = 512  # all of the base block that is in use, and all that a log copies
 PRIMARY, OLD_LOG, OLDEST_LOG, NEW_LOG = 0, 1, 2, 6
 
-_FIELDS = struct.Struct("<4sII8sIIIIII")
+_FIELDS = struct.Struct("<4sIIQIIIIII")
 _CHECKSUM = 508
 
 
@@ -23,7 +23,7 @@ class Header(NamedTuple):
     signature: bytes
     sequence: int  # raised before a write
     flushed_sequence: int  # raised after it
-    time: bytes
+    time: int
     major: int
     minor: int
     file_type: int

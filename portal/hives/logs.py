@@ -109,9 +109,11 @@ def _entry_pages(
 
 
 def _old_format(header: Header, primary: bytes, logs: Sequence[bytes], limit: int) -> list[_Entry]:
-    time = header.time if header.is_intact else primary[PAGE + BIN_TIME : PAGE + BIN_TIME + 8]
+    # The first bin's time stands in for that of a damaged base block, but it can lag behind.
+    bin_time = int.from_bytes(primary[PAGE + BIN_TIME : PAGE + BIN_TIME + 8], "little")
     for own, log in reversed(_logs_of_type(logs, OLD_LOG, OLDEST_LOG)):
-        fits = own.time == time and is_bins_size(own.bins_size) and own.bins_size <= limit
+        belongs = own.time == header.time if header.is_intact else own.time >= bin_time
+        fits = belongs and is_bins_size(own.bins_size) and own.bins_size <= limit
         if fits and (pages := _dirty_sectors(log, own.bins_size)) is not None:
             return [_Entry(own, own.sequence, own.bins_size, pages)]
     return []

@@ -1,6 +1,7 @@
 """Decode single records of a hive, reading no more of it than each needs."""
 
 import struct
+from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 from portal.hives import layout as at
@@ -44,6 +45,7 @@ class Records:
     """Each method takes the offset of a cell, and raises Unreadable if it holds no such record."""
 
     def __init__(self, source: bytes | Source) -> None:
+        self._read: Callable[[int, int], bytes]
         if isinstance(source, bytes):
             size, self._read = len(source), lambda offset, size: source[offset : offset + size]
         else:

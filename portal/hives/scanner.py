@@ -66,7 +66,7 @@ class Scanner:
         traverse(w, header.root, header.minor)
         if (w.cells == IN_USE | CLAIMED | CONTESTED).any():
             # The first of a cell's two owners was believed. Go again, now knowing better.
-            contested = w.cells & CONTESTED
+            contested = w.cells & np.uint8(CONTESTED)
             w = make_workspace(data, self.records.size, self.content)._replace(cells=contested)
             traverse(w, header.root, header.minor)
         return w
