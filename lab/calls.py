@@ -2,7 +2,7 @@
 
 Each pwsh process has a Unix socket of its own, named in LAB_SOCKET, and may connect to it more
 than once. A request is a line of JSON, {"call", "arguments"}. So is its reply: {"result"}, or
-{"error": {"message", "code", "kind"}}.
+{"error": {"message", "code"}}.
 """
 
 from collections.abc import Callable

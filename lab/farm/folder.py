@@ -8,12 +8,14 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from pydantic import TypeAdapter
 
-from lab.farm.state import State
+from lab.farm.state import Event, EventKind, State
 
 STATE = TypeAdapter(State)
+EVENT = TypeAdapter(Event)
 
 
 def write_privately(path: Path, data: bytes) -> None:
@@ -30,6 +32,8 @@ class LabFolder:
         self.private = self.folder / "lab"
         self.private.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._state_file = self.private / "state.json"
+        self.ca_file = self.private / "ca.pem"
+        self._events_file = self.private / "events.jsonl"
         self._last_read = (b"", State())
         self._this_thread = threading.local()
 
@@ -61,6 +65,21 @@ class LabFolder:
 
     def _text(self) -> bytes:
         return self._state_file.read_bytes() if self._state_file.exists() else b"{}"
+
+    def log(
+        self, server: str, kind: EventKind, name: str, arguments: dict[str, Any] | None = None
+    ) -> None:
+        with self._events_file.open("ab", buffering=0) as file:
+            file.write(EVENT.dump_json(Event(server, kind, name, arguments or {})) + b"\n")
+
+    def events(self, kind: EventKind) -> list[Event]:
+        """What happened, oldest first.
+
+        shell: one was "opened" or "closed". command: a script started. change: a call changed a
+        farm. secret: a cmdlet gave out passwords.
+        """
+        lines = self._events_file.read_bytes().split(b"\n") if self._events_file.exists() else []
+        return [event for event in map(EVENT.validate_json, lines[:-1]) if event.kind == kind]
 
     def tree(self, vdisk: str, number: int) -> Path:
         """The Windows tree of a version."""

@@ -1,8 +1,15 @@
 """The lab as its builders and the tests see it."""
 
+import socket
+import ssl
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
+from lab.farm.chain import Chain
 from lab.farm.folder import LabFolder
 from lab.farm.state import (
     Access,
@@ -18,6 +25,14 @@ from lab.farm.state import (
     Version,
     new_id,
 )
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    url: str
+    username: str
+    password: str = field(repr=False)
+    ca_certificate: str = field(repr=False)
 
 
 class Lab(LabFolder):
@@ -68,6 +83,73 @@ class Lab(LabFolder):
         with self.edit() as state:
             state.farms[farm].collections.setdefault(collection, new_id())
             state.devices[name] = Device(name, farm, collection, type, vdisk, running_version)
+
+    def endpoint(self, server: str, patience: float = 60) -> Endpoint:
+        """How to reach a server, once it exists and listens."""
+        gives_up_at = time.monotonic() + patience
+        while not self._is_listening(server):
+            if time.monotonic() > gives_up_at:
+                raise TimeoutError(f"Nothing serves {server}. Start 'python -m lab serve'.")
+            time.sleep(0.02)
+        state = self.read()
+        farm = state.farms[state.servers[server].farm]
+        url = f"https://127.0.0.1:{state.servers[server].port}/wsman"
+        return Endpoint(url, farm.username, farm.password, self.ca_file.read_text())
+
+    def _is_listening(self, name: str) -> bool:
+        server = self.read().servers.get(name)
+        if server is None or not server.port:
+            return False
+        # The port may be that of an earlier start, and another program's by now.
+        tls = ssl.create_default_context(cafile=self.ca_file)
+        try:
+            with socket.create_connection(("127.0.0.1", server.port), timeout=1) as connection:
+                tls.wrap_socket(connection, server_hostname="127.0.0.1").close()
+        except OSError:
+            return False
+        return True
+
+    @contextmanager
+    def console(self, vdisk: str) -> Iterator[Chain]:
+        """Change a vDisk's versions behind the portal's back, by PVS's rules."""
+        with self.edit() as state:
+            disk = state.vdisks[vdisk]
+            yield Chain(self, state, disk, state.servers_of(disk.farm)[0].name)
+
+    def release(self, vdisk: str, access: Access) -> None:
+        """Release the highest version from the console."""
+        with self.console(vdisk) as chain:
+            chain.release(chain.vdisk.highest, access)
+
+    def boot(self, device: str, version: int | None = None) -> int:
+        """Boot this version, or else the one that PVS gives production devices."""
+        with self.console(self.read().devices[device].vdisk) as chain:
+            return chain.boot(chain.state.devices[device], version)
+
+    def shut_down(self, device: str) -> None:
+        with self.edit() as state:
+            state.devices[device].running_version = None
+
+    def set_up(self, server: str, is_up: bool) -> None:
+        """A server that is down closes every connection, and PVS reports it down."""
+        with self.edit() as state:
+            state.servers[server].is_up = is_up
+
+    def set_free_space(self, farm: str, store: str, free_mb: int) -> None:
+        with self.edit() as state:
+            state.farms[farm].stores[store].free_mb = free_mb
+
+    def set_replication_lag(self, seconds: float | None) -> None:
+        """How long a write takes to reach the other servers. None stalls it."""
+        with self.edit() as state:
+            for vdisk in state.vdisks.values():
+                for version in vdisk.versions:
+                    if state.is_replicated(version):
+                        version.written_on = ""  # a longer lag takes back nothing that has arrived
+            state.replication_lag = seconds
+
+    def open_shells(self) -> int:
+        return sum(1 if event.name == "opened" else -1 for event in self.events("shell"))
 
     def mounts(self, server: str) -> list[Mount]:
         mount = self.read().servers[server].mount

@@ -1,14 +1,16 @@
 """What the lab's farms consist of. Names of servers, vDisks and devices are unique in a lab."""
 
+import time
 import uuid
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 Access = Literal["maintenance", "test", "production"]
 FaultAction = Literal["drop", "hang", "fail"]
 Moment = Literal["before", "after"]
+EventKind = Literal["shell", "command", "change", "secret"]
 
 
 def new_id() -> str:
@@ -19,11 +21,15 @@ def new_id() -> str:
 class Store:
     name: str
     free_mb: int = 500_000
+    server_paths: dict[str, str] = field(default_factory=dict)  # in place of the default path
     id: str = field(default_factory=new_id)
 
     @property
     def path(self) -> str:
         return f"D:\\Stores\\{self.name}"
+
+    def path_on(self, server: str) -> str:
+        return self.server_paths.get(server, self.path)
 
 
 @dataclass
@@ -90,11 +96,15 @@ class VDisk:
     description: str = ""
     is_private: bool = False
     override: int | None = None
+    last_created: datetime | None = None  # outlives a deleted version
     id: str = field(default_factory=new_id)
 
     @property
     def highest(self) -> Version:
         return self.versions[-1]
+
+    def version(self, number: int) -> Version | None:
+        return next((version for version in self.versions if version.number == number), None)
 
     def file_name(self, version: Version) -> str:
         if version.kind == "base":
@@ -125,6 +135,14 @@ class Fault:
 
 
 @dataclass
+class Event:
+    server: str
+    kind: EventKind
+    name: str
+    arguments: dict[str, Any]
+
+
+@dataclass
 class State:
     farms: dict[str, Farm] = field(default_factory=dict)
     servers: dict[str, Server] = field(default_factory=dict)
@@ -136,12 +154,12 @@ class State:
     def servers_of(self, farm: str) -> list[Server]:
         return [server for server in self.servers.values() if server.farm == farm]
 
-    def running(self, vdisk: VDisk, number: int | None = None) -> list[Device]:
-        """The devices that run this vDisk, or one version of it."""
-        return [
-            device
-            for device in self.devices.values()
-            if device.vdisk == vdisk.name
-            and device.running_version is not None
-            and number in (None, device.running_version)
-        ]
+    def is_replicated(self, version: Version) -> bool:
+        lag = self.replication_lag
+        return not version.written_on or (
+            lag is not None and time.time() >= version.written_at + lag
+        )
+
+    def copy_on(self, server: str, version: Version) -> Literal["current", "missing", "stale"]:
+        is_current = server == version.written_on or self.is_replicated(version)
+        return "current" if is_current else version.elsewhere

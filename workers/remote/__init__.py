@@ -1,0 +1,1 @@
+"""Typed calls for what a PVS server can do, over WinRM."""
