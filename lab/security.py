@@ -144,8 +144,10 @@ def inherit(parent: bytes, container: bool, rights: tuple[int, ...] = KEY_RIGHTS
     """The descriptor of an object that an administrator creates under `parent`."""
     source = Descriptor.parse(parent)
     child = Descriptor(source.control & DACL_AUTO_INHERITED, sid("BA"), sid("SY"), None, None)
-    dacl = tuple(_handed_down(source.dacl or (), child, container, rights))
-    sacl = tuple(_handed_down(source.sacl or (), child, container, rights))
+    dacl, sacl = (
+        tuple(dict.fromkeys(_handed_down(acl or (), child, container, rights)))  # without repeats
+        for acl in (source.dacl, source.sacl)
+    )
     # With nothing to inherit, Windows uses the default of the creator's token.
     default = tuple(Ace(ALLOW, 0, rights[-1], sid(alias)) for alias in ("BA", "SY"))
     return replace(child, dacl=dacl or default, sacl=sacl or None).pack()

@@ -1,7 +1,8 @@
 """A hive in memory: created or loaded, edited through its keys, and saved."""
 
 import struct
-from datetime import UTC, datetime
+import time
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
@@ -30,7 +31,8 @@ class Hive:
         self.cells = Cells(bytearray(data[PAGE : PAGE + size]), dword(data, layout.MINOR_VERSION))
         self.root = Key(self, dword(data, layout.ROOT))
         self._base = bytearray(data[:PAGE])
-        self._file_size = len(data)
+        self._slack = data[PAGE + size :]
+        self._slack_start = size
 
     @classmethod
     def create(
@@ -55,7 +57,7 @@ class Hive:
         return Ring(self.cells, None if root == NONE else self.cells.get(root, layout.SECURITY))
 
     def now(self) -> bytes:
-        return layout.filetime(self.clock or datetime.now(UTC))
+        return layout.filetime(self.clock.timestamp() if self.clock else time.time())
 
     def key(self, path: str) -> Key | None:
         """The key at a path under the root. Link keys are not followed."""
@@ -85,7 +87,8 @@ class Hive:
                 layout.BINS_SIZE: len(bins),
             },
         )
-        return b"".join((self._base, bins)).ljust(self._file_size, b"\0")
+        # Windows leaves what lies after the last bin until new bins overwrite it.
+        return b"".join((self._base, bins, self._slack[len(bins) - self._slack_start :]))
 
     def save(self, path: Path) -> None:
         replace_file(path, self.flush())

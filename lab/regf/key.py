@@ -103,7 +103,10 @@ class Key:
         place = siblings.locate(name)
         if place.key is None:
             raise KeyError(name)
-        Key(self.hive, place.key)._release()
+        doomed = [Key(self.hive, place.key)]
+        for key in doomed:  # grows as it is walked, since keys nest deeper than Python's calls
+            doomed += key.subkeys()
+            key._release()
         siblings.remove(place)
         if not siblings.leaves:
             self.hive.cells.set_word(self.cell, layout.LONGEST_SUBKEY_NAME, 0)
@@ -166,8 +169,7 @@ class Key:
 
     def _release(self) -> None:
         cells = self.hive.cells
-        for subkey in reversed(self.subkeys()):
-            self.delete_subkey(subkey.name)
+        Subkeys(cells, self.cell).release()
         if value_cells := self.value_cells:
             for cell in value_cells:
                 values.release(cells, cell)

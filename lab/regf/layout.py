@@ -1,13 +1,13 @@
 """Where things lie in the base block and in a key's cell."""
 
 import struct
-from datetime import UTC, datetime, timedelta
 from functools import reduce
 from operator import xor
 
 PAGE = 4096
 SECTOR = 512
 NONE = 0xFFFFFFFF
+UNIX_EPOCH = 11_644_473_600 * 10**7  # as a FILETIME
 
 # The base block
 PRIMARY_SEQUENCE = 4
@@ -73,6 +73,5 @@ def stamped(base: bytes | bytearray, fields: dict[int, int]) -> bytearray:
     return result
 
 
-def filetime(moment: datetime) -> bytes:
-    ticks = (moment - datetime(1601, 1, 1, tzinfo=UTC)) // timedelta(microseconds=1) * 10
-    return ticks.to_bytes(8, "little")
+def filetime(timestamp: float) -> bytes:
+    return (int(timestamp * 10**7) + UNIX_EPOCH).to_bytes(8, "little")

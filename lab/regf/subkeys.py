@@ -85,6 +85,12 @@ class Subkeys:
             self._cells.release(self.leaves.pop(place.leaf))
         self._attach(self._count - 1)
 
+    def release(self) -> None:
+        """Free the lists, but not the keys in them."""
+        while self.leaves:
+            self._cells.release(self.leaves.pop())
+        self._attach(0)
+
     def _attach(self, count: int) -> None:
         if self._index != NONE and not self.leaves:
             self._cells.release(self._index)

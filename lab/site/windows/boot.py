@@ -30,7 +30,7 @@ def boot_and_seal(windows: Windows, computer: str) -> None:
 
 
 def _registry_noise(windows: Windows, chance: random.Random) -> None:
-    now = filetime(windows.clock)
+    now = filetime(windows.clock.timestamp())
     ticks = qword(int.from_bytes(now, "little"))
     windows.set(r"SYSTEM\RNG", {"Seed": chance.randbytes(76)})
     windows.set(rf"{CONTROL}\Windows", {"ShutdownTime": now})
