@@ -148,9 +148,6 @@ class Lab(LabFolder):
                         version.written_on = ""  # a longer lag takes back nothing that has arrived
             state.replication_lag = seconds
 
-    def open_shells(self) -> int:
-        return sum(1 if event.name == "opened" else -1 for event in self.events("shell"))
-
     def mounts(self, server: str) -> list[Mount]:
         mount = self.read().servers[server].mount
         return [mount] if mount else []

@@ -155,10 +155,8 @@ class State:
         return [server for server in self.servers.values() if server.farm == farm]
 
     def is_replicated(self, version: Version) -> bool:
-        lag = self.replication_lag
-        return not version.written_on or (
-            lag is not None and time.time() >= version.written_at + lag
-        )
+        lag, age = self.replication_lag, time.time() - version.written_at
+        return not version.written_on or (lag is not None and age >= lag)
 
     def copy_on(self, server: str, version: Version) -> Literal["current", "missing", "stale"]:
         is_current = server == version.written_on or self.is_replicated(version)

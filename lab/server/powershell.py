@@ -137,7 +137,8 @@ class PowerShell:
         if self._supervisor:
             self._supervisor.join()
         with self._reading, suppress(BrokenPipeError):
-            for stream in (self._socket, *self._outputs, self._stdin):
+            self._socket.close()
+            for stream in (*self._outputs, self._stdin):
                 stream.close()
         self._socket_path.unlink(missing_ok=True)
 

@@ -7,12 +7,12 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 from xml.etree.ElementTree import ParseError
 
 import requests
-import winrm
 from requests.adapters import HTTPAdapter
 from spnego.exceptions import SpnegoError
 from winrm.exceptions import (
@@ -21,6 +21,7 @@ from winrm.exceptions import (
     WinRMTransportError,
     WSManFaultError,
 )
+from winrm.protocol import Protocol
 
 from workers.remote.errors import (
     CertificateRejected,
@@ -118,9 +119,9 @@ class Shell:
                     raise
             return True
 
-        tries = 1
-        while not self._call(lambda: is_taken(may_retry=tries < BUSY_TRIES)):  # noqa: B023
-            tries += 1
+        for tries_left in reversed(range(BUSY_TRIES)):
+            if self._call(partial(is_taken, may_retry=tries_left > 0)):
+                return
             time.sleep(max(0, min(BUSY_PAUSE_SECONDS, self._ends_at - time.monotonic())))
 
     def receive(self) -> Output:
@@ -246,7 +247,7 @@ class _TrustOnly(HTTPAdapter):
         conn.cert_reqs = "CERT_REQUIRED"
 
 
-def _protocol(endpoint: Endpoint) -> Any:
+def _protocol(endpoint: Endpoint) -> Protocol:
     if not endpoint.username or not endpoint.password:
         raise SignInRefused("The farm's account lacks a user name or password. Enter both.")
     try:
@@ -256,10 +257,11 @@ def _protocol(endpoint: Endpoint) -> Any:
             "The CA certificate cannot be read. Give it as PEM text, from its "
             "'-----BEGIN CERTIFICATE-----' line to its END line."
         ) from error
-    protocol = winrm.Protocol(
-        endpoint.url, "ntlm", endpoint.username, endpoint.password, ca_trust_path=None, proxy=None
+    protocol = Protocol(
+        endpoint.url, "ntlm", endpoint.username, endpoint.password, ca_trust_path="", proxy=None
     )
     session = protocol.transport.build_session()
+    session.verify = True  # against the context below, whatever the environment names
     session.trust_env = False
     session.proxies = {}
     session.max_redirects = 0  # credentials go to the address that was given, or nowhere

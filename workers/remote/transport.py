@@ -68,8 +68,9 @@ class Connection:
         shell = Shell(self.endpoint, script, deadline)
         with shell.running(COMMAND_LINE):
             shell.send(RUNNER_LINE + request)
-            for line in _lines(shell, script):
-                match _parse(line, shell.host):
+            lines = _lines(shell, script)
+            while True:
+                match _parse(next(lines), shell.host):
                     case {"record": record}:
                         (on_record or _ignore)(record)
                     case {"log": {"text": text}}:
@@ -85,7 +86,6 @@ class Connection:
                         raise _script_error(failure, script, shell.host)
                     case _:
                         self.on_progress(fraction)
-        raise AssertionError("_lines ends only by raising")
 
     def _request(self, script: str, parameters: Record, libraries: Sequence[str]) -> bytes:
         def read(name: str) -> str:
@@ -116,7 +116,7 @@ def _batches(payload: Iterable[bytes]) -> Iterator[tuple[bytes, bool]]:
 
 
 def _lines(shell: Shell, script: str) -> Iterator[bytes]:
-    """Whole lines of output, and an empty one for each silence. A script's last line ends it."""
+    """Whole lines of output, and an empty one for each silence. Raises when PowerShell ends."""
     unfinished = bytearray()
     stderr = b""
     while True:
