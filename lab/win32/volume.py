@@ -13,6 +13,7 @@ from lab.regf.names import fold
 from lab.security import FILE_RIGHTS, descriptor, inherit
 
 READ_ONLY, FOLDER, ARCHIVE, NORMAL, REPARSE_POINT = 0x1, 0x10, 0x20, 0x80, 0x400
+KINDS = {stat.S_IFDIR: FOLDER, stat.S_IFLNK: FOLDER | REPARSE_POINT}
 ROOT_SECURITY = "O:BAG:SYD:PAI(A;OICI;FA;;;SY)(A;OICI;FA;;;BA)(A;OICI;0x1200a9;;;BU)"
 
 
@@ -59,10 +60,7 @@ class Volume:
         return self._security(_key(path), is_folder)
 
     def attributes(self, path: str, mode: int) -> int:
-        if stat.S_ISLNK(mode):
-            kind = FOLDER | REPARSE_POINT
-        else:
-            kind = FOLDER if stat.S_ISDIR(mode) else 0
+        kind = KINDS.get(stat.S_IFMT(mode), 0)
         recorded: int = self._records.get(_key(path), {}).get("attributes", 0 if kind else ARCHIVE)
         return recorded | kind or NORMAL
 

@@ -1,0 +1,7 @@
+# Sends ranges of the file list, and of files of the image that Survey.ps1 mounted.
+Use-Scratch {
+    $wire = New-Wire
+    Use-Volume { [PvsPortal.Reading]::Send($Scratch, $Volume, $wire) }
+    $wire.EndReply()
+}
+Write-Result @{}

@@ -1,0 +1,7 @@
+# Hashes files of the image that Survey.ps1 mounted.
+Use-Scratch {
+    $wire = New-Wire
+    Use-Volume { [PvsPortal.Reading]::Hash($Volume, $wire) }
+    $wire.EndReply()
+}
+Write-Result @{}

@@ -1,0 +1,77 @@
+namespace PvsPortal
+{
+    using System;
+    using System.Collections.Generic;
+
+    // A list of operations, read and validated whole before anything is mounted.
+    public sealed class Plan
+    {
+        const string Replan = "Nothing after it was written. Discard this version, capture the target and plan again.";
+
+        readonly Dictionary<string, string> hiveFiles = new Dictionary<string, string>(); // by area
+        readonly List<Operation> operations = new List<Operation>();
+        readonly Wire wire;
+
+        // The request: the hives to load, the operations, and then the files' contents in order.
+        public Plan(Wire wire)
+        {
+            this.wire = wire;
+            for (int count = wire.Request.ReadInt32(); count > 0; count--) hiveFiles.Add(wire.ReadName(), wire.ReadName());
+            for (int count = wire.Request.ReadInt32(); count > 0; count--)
+            {
+                Operation operation = Operation.Read(wire);
+                Attempt(operation.Label, "Nothing was written. Leave this change out of the plan.", operation.Validate);
+                operations.Add(operation);
+            }
+        }
+
+        // Leaves the hives loaded, with no key open, whether or not it succeeds.
+        public void Apply(Scratch scratch, Volume volume)
+        {
+            var hives = new Dictionary<string, Chain<Key>>();
+            try
+            {
+                foreach (var hive in hiveFiles)
+                {
+                    wire.Log("Loading " + hive.Key);
+                    Attempt(
+                        hive.Value, "Nothing was written. Scan the target, and repair it first.",
+                        () => hives.Add(hive.Key, Hive.Load(scratch, hive.Key, volume, hive.Value)));
+                }
+                using (var files = new FileWriter(scratch, volume, wire)) Run(hives, files);
+                foreach (var hive in hives) Attempt(hive.Key, Replan, hive.Value.Root.Flush);
+            }
+            finally
+            {
+                foreach (Chain<Key> hive in hives.Values) hive.Dispose();
+            }
+        }
+
+        void Run(Dictionary<string, Chain<Key>> hives, FileWriter files)
+        {
+            int done = 0;
+            foreach (Operation operation in operations)
+            {
+                Attempt(operation.Label, Replan, () =>
+                {
+                    if (operation.Area == "") files.Run(operation);
+                    else KeyWriter.Run(hives[operation.Area], operation);
+                });
+                wire.Progress(++done, operations.Count);
+            }
+            wire.Log("Wrote and read back " + done + " operations");
+        }
+
+        static void Attempt(string place, string nextStep, Action step)
+        {
+            try
+            {
+                step();
+            }
+            catch (Surprise surprise)
+            {
+                throw surprise.At(place, nextStep);
+            }
+        }
+    }
+}
