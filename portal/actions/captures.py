@@ -1,0 +1,107 @@
+from collections.abc import Sequence
+
+from portal.actions.audit import record, writing
+from portal.actions.checks import require_live
+from portal.actions.jobs import enqueue
+from portal.models import (
+    Access,
+    Blob,
+    Finding,
+    HiveFile,
+    Job,
+    JobKind,
+    Role,
+    Snapshot,
+    User,
+    Version,
+)
+from portal.models.text import storable
+from portal.queries.lookup import require_role
+
+
+@writing()
+def request_capture(actor: User, version: Version) -> Job:
+    return _request(actor, JobKind.CAPTURE, f"Capture {version}", version, deep=False)
+
+
+@writing()
+def request_scan(actor: User, version: Version, deep: bool) -> Job:
+    """A deep scan hashes every file, whatever its size and time say."""
+    return _request(actor, JobKind.SCAN, f"Scan {version}", version, deep)
+
+
+def capture_in_background(version: Version) -> Job | None:
+    """For versions of a lineage that can no longer be written, and are not known yet."""
+    vdisk = version.vdisk
+    if not vdisk.lineage_id or version.snapshot_is_final or version.access == Access.MAINTENANCE:
+        return None
+    return enqueue(
+        None,
+        JobKind.CAPTURE,
+        f"Capture {version}",
+        vdisk,
+        needs=[vdisk.lock, vdisk.farm.mount_lock],
+        is_background=True,
+        version=version.pk,
+    )
+
+
+def save_snapshot(
+    version: Version, listing: Blob, files: Blob, hive_files: Sequence[HiveFile]
+) -> Snapshot:
+    """A new snapshot, or the latest one if nothing differs. It counts once it is adopted."""
+
+    def contents(parts: Sequence[HiveFile]) -> set[tuple[str, str, bytes]]:
+        return {(part.hive, part.part, bytes(part.blob_id)) for part in parts}
+
+    latest = version.snapshot
+    if (
+        latest
+        and latest.files_id == files.id
+        and contents(list(latest.hive_files.all())) == contents(hive_files)
+    ):
+        return latest
+    snapshot = Snapshot.objects.create(version=version, listing=listing, files=files)
+    for hive_file in hive_files:
+        hive_file.snapshot = snapshot
+    HiveFile.objects.bulk_create(hive_files)
+    return snapshot
+
+
+def save_scan(snapshot: Snapshot, facts: object, findings: Sequence[dict[str, str]]) -> None:
+    snapshot.facts = storable(facts)
+    snapshot.save(update_fields=["facts"])
+    snapshot.findings.all().delete()
+    Finding.objects.bulk_create(Finding(snapshot=snapshot, **storable(row)) for row in findings)
+
+
+def adopt_snapshot(job: Job, snapshot: Snapshot, is_final: bool, comparison_id: int | None) -> None:
+    """Make it the one that counts for its version, now that it is scanned and compared."""
+    version = snapshot.version
+    version.refresh_from_db()
+    is_news = version.snapshot_id != snapshot.pk
+    version.snapshot = snapshot
+    version.snapshot_is_final = is_final and version.access != Access.MAINTENANCE
+    version.save(update_fields=["snapshot", "snapshot_is_final"])
+    if is_news:
+        record(
+            job.created_by,
+            "version.captured",
+            f"Captured {version}",
+            version.vdisk.lineage_id,
+            version=version.pk,
+            comparison=comparison_id,
+            promotion=job.parameters.get("promotion"),
+            job=job.pk,
+        )
+
+
+def _request(actor: User, kind: JobKind, title: str, version: Version, deep: bool) -> Job:
+    require_role(actor, Role.OPERATOR, f"{kind} a version")
+    if kind == JobKind.CAPTURE or deep or not version.snapshot_id:
+        require_live(version)
+    vdisk = version.vdisk
+    job = enqueue(actor, kind, title, vdisk, needs=[vdisk.lock], version=version.pk, deep=deep)
+    summary = f"Asked to {kind} {version}"
+    record(actor, f"version.{kind}_requested", summary, vdisk.lineage_id, job=job.pk)
+    return job

@@ -1,0 +1,1 @@
+"""The API: parse, call a query or an action, present."""

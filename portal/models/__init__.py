@@ -1,0 +1,46 @@
+from portal.models.accounts import ApiToken, Role, User
+from portal.models.audit import AuditEvent
+from portal.models.comparisons import ChangeRow, ChangeSet, Comparison
+from portal.models.farms import Device, Farm, Server, Store
+from portal.models.jobs import Job, JobKind, JobLock, JobState, LogLine
+from portal.models.lineages import Environment, Lineage, Value
+from portal.models.promotions import OperationRow, Plan, Promotion, PromotionState
+from portal.models.snapshots import Finding, HandOver, HiveFile, Snapshot
+from portal.models.store import Blob, Chunk, NamingKey
+from portal.models.vdisks import Access, VDisk, Version
+
+__all__ = [
+    "Access",
+    "ApiToken",
+    "AuditEvent",
+    "Blob",
+    "ChangeRow",
+    "ChangeSet",
+    "Chunk",
+    "Comparison",
+    "Device",
+    "Environment",
+    "Farm",
+    "Finding",
+    "HandOver",
+    "HiveFile",
+    "Job",
+    "JobKind",
+    "JobLock",
+    "JobState",
+    "Lineage",
+    "LogLine",
+    "NamingKey",
+    "OperationRow",
+    "Plan",
+    "Promotion",
+    "PromotionState",
+    "Role",
+    "Server",
+    "Snapshot",
+    "Store",
+    "User",
+    "VDisk",
+    "Value",
+    "Version",
+]

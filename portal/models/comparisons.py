@@ -1,0 +1,79 @@
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.utils import timezone
+
+from portal.changes.model import Class
+from portal.models.snapshots import Snapshot
+from portal.models.store import Blob
+
+
+class Comparison(models.Model):
+    before = models.ForeignKey(Snapshot, models.PROTECT, related_name="+")
+    after = models.ForeignKey(Snapshot, models.PROTECT, related_name="comparisons")
+    # The exact changes, one after another. Null until they are computed.
+    blob = models.ForeignKey(Blob, models.PROTECT, null=True, related_name="+")
+    counts = models.JSONField(default=dict)  # by class
+
+    class Meta:
+        constraints = [models.UniqueConstraint("before", "after", name="one_comparison_per_pair")]
+
+    def __str__(self) -> str:
+        return f"{self.before} to {self.after}"
+
+    @property
+    def is_ready(self) -> bool:
+        return self.blob_id is not None
+
+    @property
+    def beyond_noise(self) -> int:
+        return sum(count for name, count in self.counts.items() if name != Class.NOISE)
+
+
+class Shown(models.Model):
+    """A difference as people see it: secrets masked, long values cut."""
+
+    kind = models.CharField()
+    op = models.CharField()
+    path = models.TextField()
+    name = models.TextField(null=True)  # noqa: DJ001 - the default value's name is empty
+    before_text = models.TextField()
+    after_text = models.TextField()
+
+    class Meta:
+        abstract = True
+
+
+class ChangeRow(Shown):
+    comparison = models.ForeignKey(Comparison, models.CASCADE, related_name="changes")
+    offset = models.BigIntegerField()  # of the exact change in the comparison's blob
+    length = models.IntegerField()
+    element = models.TextField(null=True)  # noqa: DJ001
+    change_class = models.CharField()
+    rule = models.CharField()
+    group = models.TextField()
+
+    class Meta:
+        verbose_name = "change"
+        indexes = [models.Index(fields=["comparison", "change_class", "id"])]
+
+    def __str__(self) -> str:
+        return f"{self.op} {self.path}"
+
+
+class ChangeSet(models.Model):
+    title = models.CharField(max_length=200)
+    comparison = models.ForeignKey(Comparison, models.PROTECT, related_name="change_sets")
+    picked = ArrayField(models.BigIntegerField())  # ids of changes
+    created_by = models.ForeignKey("User", models.PROTECT, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+    # The one that stores its files' contents.
+    job = models.ForeignKey("Job", models.PROTECT, null=True, blank=True, related_name="+")
+
+    def __str__(self) -> str:
+        return self.title
+
+    def changes(self) -> models.QuerySet[ChangeRow]:
+        picked = ChangeSet.objects.filter(pk=self.pk).values(
+            change=models.Func("picked", function="unnest")
+        )
+        return self.comparison.changes.filter(pk__in=picked)

@@ -1,0 +1,79 @@
+"""PVS's own objects, mirrored by sync. PVS is their truth."""
+
+from django.db import models
+
+from portal.models.encryption import EncryptedTextField
+from portal.models.vdisks import Access
+
+
+class Farm(models.Model):
+    name = models.CharField(max_length=100, unique=True)
+    address = models.CharField(max_length=500)  # the WinRM URL of the server that does the work
+    username = models.CharField(max_length=300)
+    password = EncryptedTextField()
+    ca_certificate = models.TextField(blank=True)
+    allows_changes = models.BooleanField(default=False)
+    pvs_id = models.CharField(blank=True)
+    server = models.ForeignKey("Server", models.SET_NULL, null=True, blank=True, related_name="+")
+    synced_at = models.DateTimeField(null=True, blank=True)
+    sync_tried_at = models.DateTimeField(null=True, blank=True)
+    sync_error = models.TextField(blank=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def mount_lock(self) -> str:
+        """Versions share a disk signature, so a server mounts one at a time."""
+        return f"mount:{self.server_id}"
+
+
+class Server(models.Model):
+    farm = models.ForeignKey(Farm, models.CASCADE, related_name="servers")
+    pvs_id = models.CharField()
+    name = models.CharField()
+    fqdn = models.CharField()
+    site = models.CharField()
+    status = models.CharField()  # up, down or unknown
+    self_test = models.JSONField(default=list)  # name, passed and detail of each check
+    self_tested_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("farm", "pvs_id", name="one_server_per_id")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def passed_self_test(self) -> bool:
+        return bool(self.self_test) and all(check["passed"] for check in self.self_test)
+
+
+class Store(models.Model):
+    farm = models.ForeignKey(Farm, models.CASCADE, related_name="stores")
+    pvs_id = models.CharField()
+    name = models.CharField()
+    path = models.CharField()
+    free_mb = models.BigIntegerField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("farm", "pvs_id", name="one_store_per_id")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Device(models.Model):
+    farm = models.ForeignKey(Farm, models.CASCADE, related_name="devices")
+    pvs_id = models.CharField()
+    name = models.CharField()
+    collection = models.CharField()
+    type = models.CharField(choices=Access)
+    vdisk = models.ForeignKey("VDisk", models.SET_NULL, null=True, related_name="devices")
+    running_version = models.IntegerField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("farm", "pvs_id", name="one_device_per_id")]
+
+    def __str__(self) -> str:
+        return self.name

@@ -1,0 +1,107 @@
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.utils import timezone
+
+
+class JobKind(models.TextChoices):
+    """workers/jobs has a file of each name."""
+
+    SYNC = "sync"
+    SELF_TEST = "self_test"
+    NEW_VERSION = "new_version"
+    CAPTURE = "capture"
+    SCAN = "scan"
+    COMPARE = "compare"
+    FREEZE = "freeze"
+    PLAN = "plan"
+    APPLY = "apply"
+    RELEASE = "release"
+    ROLL_BACK = "roll_back"
+    DISCARD = "discard"
+    CLEAN_UP = "clean_up"
+
+
+class JobState(models.TextChoices):
+    QUEUED = "queued"
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+    INTERRUPTED = "interrupted"  # its worker went away
+
+
+class Job(models.Model):
+    """The truth about a job. The queue only says that it is worth a look."""
+
+    ACTIVE = (JobState.QUEUED, JobState.RUNNING)
+    # These change a farm, so they are never started again without a person.
+    CHANGING = (
+        JobKind.NEW_VERSION,
+        JobKind.APPLY,
+        JobKind.RELEASE,
+        JobKind.ROLL_BACK,
+        JobKind.DISCARD,
+    )
+
+    kind = models.CharField(choices=JobKind)
+    title = models.TextField()
+    parameters = models.JSONField(default=dict)
+    farm = models.ForeignKey("Farm", models.PROTECT, null=True, related_name="jobs")
+    vdisk = models.ForeignKey("VDisk", models.PROTECT, null=True, related_name="jobs")
+    created_by = models.ForeignKey("User", models.PROTECT, null=True, related_name="+")
+    is_background = models.BooleanField(default=False)  # gives way to what people wait for
+    needs = ArrayField(models.CharField(), default=list)  # the locks that it starts with
+
+    state = models.CharField(choices=JobState, default=JobState.QUEUED)
+    attempt = models.IntegerField(default=0)  # every write by a worker checks it
+    times_lost = models.IntegerField(default=0)
+    step = models.TextField(blank=True)
+    progress = models.FloatField(default=0)  # 0 to 1
+    error = models.TextField(blank=True)
+    cancel_requested = models.BooleanField(default=False)
+    # What it has begun on a server. While there is any, it keeps its locks, even once ended.
+    intent = models.JSONField(default=dict)
+
+    created_at = models.DateTimeField(default=timezone.now)
+    not_before = models.DateTimeField(null=True)
+    published_at = models.DateTimeField(null=True)
+    started_at = models.DateTimeField(null=True)
+    heartbeat_at = models.DateTimeField(null=True)
+    ended_at = models.DateTimeField(null=True)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["state"]),
+            models.Index(fields=["vdisk"], condition=~models.Q(intent={}), name="jobs_with_intent"),
+        ]
+
+    def __str__(self) -> str:
+        return f"job {self.pk}"
+
+    @property
+    def is_active(self) -> bool:
+        return self.state in self.ACTIVE
+
+    @property
+    def marker(self) -> str:
+        """Goes in the description of a version that it creates, to know that version again."""
+        return f"[pvs-portal job {self.pk}]"
+
+
+class JobLock(models.Model):
+    """A row, not an advisory lock: a remote script outlives its worker's connection."""
+
+    name = models.CharField(primary_key=True)
+    job = models.ForeignKey(Job, models.PROTECT, related_name="locks")
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class LogLine(models.Model):
+    job = models.ForeignKey(Job, models.CASCADE, related_name="log")
+    at = models.DateTimeField(default=timezone.now)
+    text = models.TextField()
+
+    def __str__(self) -> str:
+        return self.text

@@ -1,0 +1,24 @@
+"""Windows allows names that PostgreSQL and UTF-8 do not."""
+
+import re
+from typing import Any
+
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+def is_storable(text: str) -> bool:
+    return not _UNSTORABLE.search(text)
+
+
+def storable(value: Any) -> Any:
+    """`value`, with NUL and lone surrogates spelled out in all of its text.
+
+    For showing and searching only: the exact names stay in blobs.
+    """
+    if isinstance(value, str):
+        return _UNSTORABLE.sub(lambda match: f"<U+{ord(match[0]):04X}>", value)
+    if isinstance(value, dict):
+        return {storable(key): storable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [storable(item) for item in value]
+    return value

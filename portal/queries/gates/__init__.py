@@ -1,0 +1,1 @@
+"""What must hold before each step. A gate is one function; unknown blocks like failed."""

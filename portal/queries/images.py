@@ -1,0 +1,48 @@
+"""Stored snapshots and changes, in the form that the plain code takes."""
+
+from collections.abc import Iterable, Mapping
+
+from django.db.models import QuerySet
+
+from portal.changes import codec
+from portal.changes.image import Image, Stored
+from portal.changes.model import Change, Class, Verdict
+from portal.models import Blob, ChangeRow, Comparison, HiveFile, Plan, Snapshot
+from portal.models.store import binary_cursor, id_of
+from portal.plans.codec import unpack_operations
+from portal.plans.model import Operation, Pick
+
+
+class StoredContents:
+    def find(self, sha256s: Iterable[str]) -> Mapping[str, Stored]:
+        names = {id_of(sha256): sha256 for sha256 in sha256s if sha256}
+        query = "SELECT id, size, entries FROM portal_blob WHERE id = ANY(%b)"
+        with binary_cursor() as cursor:
+            rows = cursor.execute(query, [list(names)])
+            return {names[row[0]]: Blob(*row) for row in rows}
+
+
+def image_of(snapshot: Snapshot) -> Image:
+    replayed = snapshot.hive_files.filter(part=HiveFile.Part.REPLAYED).select_related("blob")
+    return Image({file.hive: file.blob for file in replayed}, snapshot.files, StoredContents())
+
+
+def picks_of(comparison: Comparison, rows: QuerySet[ChangeRow]) -> list[Pick]:
+    packed = comparison.blob.read() if comparison.blob else b""
+    return [
+        Pick(
+            row.pk,
+            codec.unpack(packed[row.offset : row.offset + row.length]),
+            Verdict(Class(row.change_class), row.rule, row.group, row.before_text, row.after_text),
+        )
+        for row in rows.order_by("pk").iterator()
+    ]
+
+
+def exact_change(row: ChangeRow) -> Change:
+    assert row.comparison.blob
+    return codec.unpack(row.comparison.blob.read(row.offset, row.length))
+
+
+def operations_of(plan: Plan) -> list[Operation]:
+    return unpack_operations(plan.blob.read())

@@ -1,0 +1,1 @@
+"""A file for each JobKind, whose `main` does the job."""

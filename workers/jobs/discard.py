@@ -1,0 +1,19 @@
+from portal.actions.promotions import mark_discarded
+from portal.errors import Refused
+from portal.models import Access, Promotion
+from workers.run import Run
+from workers.steps.farm import refresh
+from workers.steps.recovery import delete
+
+
+def main(run: Run) -> None:
+    if run.subject(Promotion, "promotion").version:
+        run.step(f"Reading {run.vdisk}")
+        refresh(run, run.vdisk)
+    promotion = run.subject(Promotion, "promotion")
+    if promotion.version:
+        if promotion.version.access == Access.PRODUCTION:
+            raise Refused(f"{promotion.version} is in production. Roll it back instead.")
+        delete(run, promotion.version)
+    with run.writing():
+        mark_discarded(run.job, promotion)

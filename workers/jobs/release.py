@@ -1,0 +1,82 @@
+"""Raise a version's access, after capturing what is about to be released."""
+
+import time
+from itertools import count
+from typing import cast
+
+from django.conf import settings
+
+from portal.actions.comparisons import compare_snapshots
+from portal.actions.hand_over import starting_point
+from portal.actions.mirror_versions import access_change, override_change
+from portal.actions.versions import check_releasable, is_held_by_override
+from portal.errors import Refused
+from portal.models import Access, Snapshot, Version
+from portal.queries.gates.gate import require, some_of
+from portal.queries.gates.release import release_gates
+from workers.remote import farm_state, pvs
+from workers.run import Run
+from workers.steps.capturing import capture, final_snapshot
+from workers.steps.farm import changing, ref, refresh
+
+LONGEST_PAUSE_SECONDS = 15
+
+
+def main(run: Run) -> None:
+    run.step(f"Reading {run.vdisk}", until=0.05)
+    refresh(run, run.vdisk)
+    if not is_held_by_override(run.subject(Version, "version")):
+        _release(run, run.subject(Version, "version"), run.job.parameters["access"])
+    version = run.subject(Version, "version")
+    if is_held_by_override(version):
+        run.step("Clearing the override")
+        with changing(run, override_change(None)):
+            pvs.clear_override(run.server, run.vdisk.pvs_id)
+    elif override := run.vdisk.override():
+        run.log(f"An override stands, so production devices go on booting {override}.")
+    _await_replication(run, version, "It is released, and PVS holds it as pending until then.")
+
+
+def _release(run: Run, version: Version, access: str) -> None:
+    check_releasable(version, access)
+    is_gated = access == Access.PRODUCTION and bool(version.promotion or run.vdisk.is_protected)
+    if is_gated:
+        _await_replication(run, version, "Nothing was released. Release it again afterwards.")
+        if version.parent and not version.parent.deleted_at:
+            final_snapshot(run, version.parent)
+    snapshot = capture(run, version)
+    version = run.subject(Version, "version")
+    require(release_gates(version, access, run.job.created_by, run.job.parameters["overrides"]))
+    if is_gated:
+        _require_reviewed(run, snapshot)
+    run.step(f"Releasing {version} to {access}")
+    with changing(run, access_change(version, access)):
+        pvs.release_version(run.server, ref(version), cast(farm_state.Access, access))
+
+
+def _require_reviewed(run: Run, snapshot: Snapshot) -> None:
+    """Whoever asked has accepted only what the portal could show them at the time."""
+    reviewed = Snapshot.objects.filter(pk=run.job.parameters["reviewed"]).first()
+    seen = reviewed or starting_point(snapshot)
+    if seen and seen != snapshot and (unseen := compare_snapshots(seen, snapshot).beyond_noise):
+        raise Refused(
+            f"{snapshot} holds {unseen:,} changes that had not been captured when its release was "
+            "asked for. Review them on the version's page, then release it again."
+        )
+
+
+def _await_replication(run: Run, version: Version, consequence: str) -> None:
+    deadline = time.monotonic() + settings.REPLICATION_WAIT_SECONDS
+    for attempt in count():
+        version.refresh_from_db()
+        if version.is_replicated or version.deleted_at:
+            return
+        lagging = some_of(version.lagging_servers) or "every server"
+        if time.monotonic() > deadline:
+            raise Refused(f"Copy {version.file_name} to {lagging}. {consequence}")
+        if attempt == 0:
+            run.step(f"Waiting for {version.file_name} to reach {lagging}")
+        for _ in range(min(2**attempt, LONGEST_PAUSE_SECONDS * 2)):
+            time.sleep(0.5)
+            run.check()
+        refresh(run, run.vdisk)

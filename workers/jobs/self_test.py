@@ -1,0 +1,12 @@
+from portal.errors import Refused
+from workers.run import Run
+from workers.steps.farm import refresh, self_test
+
+
+def main(run: Run) -> None:
+    refresh(run, None)
+    self_test(run)
+    server = run.farm.server
+    if server and not server.passed_self_test:
+        failures = [f"{it['name']}: {it['detail']}" for it in server.self_test if not it["passed"]]
+        raise Refused(f"{server} may not write to images. Report this. {' '.join(failures)}")

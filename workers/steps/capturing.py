@@ -1,0 +1,85 @@
+"""Capture: read a version into a snapshot, scan it, and compare it with its neighbours."""
+
+from collections.abc import Collection
+from dataclasses import asdict
+
+from portal.scans.facts import facts
+from portal.scans.image import scan_image
+
+from portal.actions.captures import adopt_snapshot, save_scan, save_snapshot
+from portal.actions.comparisons import compare_snapshots
+from portal.actions.hand_over import inspect_hand_over, starting_point
+from portal.actions.planning import replan_stale
+from portal.actions.store import store_bytes
+from portal.hives import NotAHive, replay
+from portal.models import Access, Blob, HiveFile, Snapshot, Version
+from portal.queries.images import image_of
+from workers.run import Run
+from workers.steps.file_hashes import hash_and_keep
+from workers.steps.transfer import fetch, mounted
+
+Part = HiveFile.Part
+
+
+def capture(
+    run: Run, version: Version, *, deep: bool = False, written: Collection[str] = ()
+) -> Snapshot:
+    """`written` names files to hash even if their size and time are as before."""
+    with mounted(run, version) as (token, survey):
+        is_final = version.access != Access.MAINTENANCE
+        files = [file for hive in survey.hives.values() for file in (hive.primary, *hive.logs)]
+        listing, *blobs = fetch(run, token, [survey.listing, *files])
+        earlier = version.snapshot or (version.parent.snapshot if version.parent else None)
+        hashed = hash_and_keep(run, token, listing.read(), earlier, deep=deep, written=written)
+
+    run.step(f"Scanning {version}")
+    hive_files, remaining = [], iter(blobs)
+    for name, hive in survey.hives.items():
+        hive_files += _hive_files(name, next(remaining), [next(remaining) for _ in hive.logs])
+    with run.writing():
+        snapshot = save_snapshot(version, listing, hashed, hive_files)
+    scan(run, snapshot)
+
+    run.step(f"Comparing {version} with its neighbours")
+    parent = Version.objects.filter(children=version).first()
+    since_parent = (
+        compare_snapshots(parent.snapshot, snapshot) if parent and parent.snapshot else None
+    )
+    start = starting_point(snapshot) if version.access != Access.PRODUCTION else None
+    if start and start != snapshot:
+        inspect_hand_over(snapshot, start)
+    with run.writing():
+        adopt_snapshot(run.job, snapshot, is_final, since_parent.pk if since_parent else None)
+        replan_stale(version.vdisk)
+    for child in version.children.all():
+        if child.snapshot:
+            compare_snapshots(snapshot, child.snapshot)
+    version.refresh_from_db()
+    return snapshot
+
+
+def final_snapshot(run: Run, version: Version) -> Snapshot:
+    """The snapshot of a released version, captured now if the stored one may be out of date."""
+    if version.snapshot and version.snapshot_is_final:
+        return version.snapshot
+    return capture(run, version)
+
+
+def scan(run: Run, snapshot: Snapshot) -> None:
+    image = image_of(snapshot)
+    found, described = [asdict(finding) for finding in scan_image(image)], facts(image)
+    with run.writing():
+        save_scan(snapshot, described, found)
+
+
+def _hive_files(name: str, primary: Blob, logs: list[Blob]) -> list[HiveFile]:
+    replayed = primary
+    if logs:
+        data = primary.read()
+        try:
+            recovered = replay(data, [log.read() for log in logs])
+        except NotAHive:  # the scan reports it
+            recovered = data
+        replayed = primary if recovered == data else store_bytes(recovered)
+    parts = [(Part.PRIMARY, primary), (Part.REPLAYED, replayed), *((Part.LOG, log) for log in logs)]
+    return [HiveFile(hive=name, part=part, blob=blob) for part, blob in parts]

@@ -1,0 +1,37 @@
+"""Undoing what a job began on a server. Every part is safe to repeat."""
+
+from portal.actions.mirror_versions import deletion
+from portal.models import Access, Job, Promotion, Version
+from workers.remote import images, pvs
+from workers.run import Run
+from workers.steps.farm import changing, ref, refresh
+
+
+def undo(run: Run, job: Job) -> None:
+    """`job` is the run's own, or the ended one whose locks still stand."""
+    run.step("Cleaning up")
+    intent = dict(job.intent)
+    if token := intent.get("token"):
+        images.clean_up(run.server, token)
+    if "change" in intent or "unverified" in intent:
+        refresh(run, run.vdisk)
+    if "unverified" in intent:
+        promotion = Promotion.objects.get(pk=intent["unverified"])
+        if promotion.version and not promotion.verified:
+            _discard_unless_touched(run, promotion.version)
+
+
+def delete(run: Run, version: Version) -> None:
+    run.log(f"Deleting {version}")
+    with changing(run, deletion(version)):
+        pvs.delete_version(run.server, ref(version))
+
+
+def _discard_unless_touched(run: Run, version: Version) -> None:
+    if version.booted_at or version.access != Access.MAINTENANCE:
+        run.log(
+            f"{version} may be half written, but someone has booted or released it, so it stays. "
+            "Save what you need from it, then discard the promotion."
+        )
+    else:
+        delete(run, version)
