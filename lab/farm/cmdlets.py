@@ -11,7 +11,7 @@ from lab.farm.errors import PvsRefusal
 from lab.farm.state import Farm, Server, State, Store, VDisk
 
 NO_ID = "00000000-0000-0000-0000-000000000000"
-SECRET_FIELDS = {"Password", "AdPassword", "MakPassword"}
+SECRET_FIELDS = {"Password", "AdPassword"}
 
 Row = dict[str, Any]
 

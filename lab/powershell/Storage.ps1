@@ -3,7 +3,7 @@
 function global:Invoke-LabStorage($Cmdlet) {
     $reply = Send-LabCmdlet $Cmdlet
     if (-not $reply.error) { return $reply.result }
-    Write-LabError $Cmdlet ([ComponentModel.Win32Exception]::new($reply.error.code, $reply.error.message))
+    Write-LabError $Cmdlet ([ComponentModel.Win32Exception]::new([int]$reply.error.code, $reply.error.message))
 }
 
 function global:Mount-DiskImage {

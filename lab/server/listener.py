@@ -59,8 +59,8 @@ class Listener(socketserver.ThreadingTCPServer):
         self.server_close()
 
     def _accept(self) -> None:
-        with suppress(OSError):
-            while True:
+        while self.is_open:
+            with suppress(OSError):
                 self.process_request(*self.get_request())
 
     def finish_request(self, request: Any, client_address: Any) -> None:

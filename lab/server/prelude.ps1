@@ -21,7 +21,7 @@ function global:Send-LabCall([string]$Call, [Collections.IDictionary]$Arguments)
 
 function global:Invoke-Lab([string]$Call, [Collections.IDictionary]$Arguments) {
     $reply = Send-LabCall $Call $Arguments
-    if ($reply.error) { throw [ComponentModel.Win32Exception]::new($reply.error.code, $reply.error.message) }
+    if ($reply.error) { throw [ComponentModel.Win32Exception]::new([int]$reply.error.code, $reply.error.message) }
     $reply.result
 }
 
