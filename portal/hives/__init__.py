@@ -31,9 +31,10 @@ __all__ = [
 
 def scan(data: bytes) -> HiveIndex:
     """Validate and index a hive, going on past damage. Raises NotAHive."""
+    hive = Hive(data)  # first, so that what is no hive is refused at once
     from portal.hives.scanner import Scanner
 
-    return Scanner(data).index()
+    return Scanner(hive, data).index()
 
 
 def warm_up() -> None:

@@ -9,6 +9,7 @@ from portal.hives.compiler import kernel_part
 from portal.hives.workspace import CLAIMED, CONTESTED, IN_USE, Workspace
 
 BARE = -1  # in place of a signature, for cells that have none
+MICRO_SIGN = 0xB5
 
 
 class Name(NamedTuple):
@@ -46,14 +47,15 @@ def hash_name(w: Workspace, name: Name) -> int:
 
 @kernel_part
 def has_settled_case(w: Workspace, name: Name) -> bool:
-    """Whether a name is all ASCII, Latin-1 letters or basic Cyrillic.
+    """Whether a name is all Latin-1, basic Cyrillic, or East Asian and without case.
 
     Elsewhere Windows' case table may differ from ours, so a wrong order or hash proves nothing.
     """
     position = 0
     while position < name.size:
         unit = upper_case_at(w, name, position)
-        if not (unit < 0x80 or 0xC0 <= unit < 0x100 or 0x400 <= unit < 0x430):
+        is_european = (unit < 0x100 and unit != MICRO_SIGN) or 0x400 <= unit < 0x430
+        if not (is_european or 0x2E80 <= unit < 0xA640 or 0xAC00 <= unit < 0xFB00):
             return False
         position += name.width
     return True

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 from zlib import crc32
 
 from numba import njit
@@ -13,7 +13,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Kernels allocate nothing, so they can do without Numba's reference counting (_nrt), which would
 # cost more than their own work, both to compile and to run.
 _OPTIONS: dict[str, Any] = {"boundscheck": True, "_nrt": False, "no_cfunc_wrapper": True}
-_COMPILED_IN = ("cells.py", "compiler.py", "layout.py", "workspace.py")
+_COMPILED_IN = ("cells.py", "compiler.py", "index.py", "layout.py", "workspace.py")
 
 
 def kernel(function: Function) -> Function:
@@ -21,9 +21,11 @@ def kernel(function: Function) -> Function:
     # Numba names its cache after the function, and notices changes only to the function's file.
     sources = b"".join(Path(__file__).with_name(name).read_bytes() for name in _COMPILED_IN)
     function.__qualname__ += f"_{crc32(sources):08x}"
-    return njit(cache=True, nogil=True, **_OPTIONS)(function)
+    compiled: Function = njit(cache=True, nogil=True, **_OPTIONS)(function)
+    return compiled
 
 
 def kernel_part(function: Function) -> Function:
     """Let kernels call a function."""
-    return cast(Function, register_jitable(**_OPTIONS)(function))
+    register_jitable(**_OPTIONS)(function)
+    return function

@@ -25,7 +25,7 @@ class Tree(NamedTuple):
     damage: Sequence[int]
     descriptor: Sequence[int]  # a position in `descriptors`
     # These two have one more row, so that the next row always says where a key's share ends.
-    content_start: Sequence[int]  # in 32-bit words
+    content_start: Sequence[int]
     first_value: Sequence[int]
 
     value_cell: Sequence[int]  # a row per value
@@ -33,7 +33,7 @@ class Tree(NamedTuple):
     descriptors: list[bytes | None]  # None where unreadable
     # Each key's name, link flag, class, values and subkey count, free of offsets and times. Two
     # sound subtrees with equal runs of it differ in nothing but, perhaps, their permissions.
-    content: bytearray
+    content: memoryview
 
 
 class HiveIndex(NamedTuple):

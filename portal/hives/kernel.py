@@ -38,17 +38,18 @@ def traverse(w: Workspace, root: int, minor: int) -> None:
         report(w, Fault.BAD_ROOT.value, 0, root, 0)
         return
     used = w.used[0]
-    w.pending[0]["cell"], used["pending"] = root, 1
+    push_key(w, root, 0, 0)
     while used["pending"]:
         used["pending"] -= 1
-        waiting, row = w.pending[used["pending"]], used["keys"] + 0
+        waiting, row = w.pending[used["pending"]], used["keys"]
         used["keys"] += 1
-        key, cell, depth = w.keys[row], waiting["cell"] + 0, waiting["depth"] + 0
-        key["cell"], key["parent"], key["end"] = cell, waiting["parent"], row + 1
+        key, cell, depth = w.keys[row], waiting["cell"], waiting["depth"]
+        key["cell"], key["parent"], key["end"], key["damage"] = cell, waiting["parent"], row + 1, 0
         key["content_start"], key["first_value"] = used["content"], used["values"]
         visit_key(w, row, cell)
         visit_values(w, row, cell, minor)
         queue_subkeys(w, row, cell, depth + 1, minor)
+    # Rows are in depth-first order, so a subtree ends where that of its last subkey does.
     for row in range(used["keys"] - 1, 0, -1):
         parent = w.keys[w.keys[row]["parent"]]
         if parent["end"] < w.keys[row]["end"]:
@@ -206,7 +207,7 @@ def keep_data(w: Workspace, cell: int, size: int) -> bool:
 def queue_subkeys(w: Workspace, row: int, cell: int, depth: int, minor: int) -> None:
     count, top = u32(w, cell + at.KEY_SUBKEY_COUNT), u32(w, cell + at.KEY_SUBKEY_LIST)
     if count == 0:
-        if list_step(w, top):
+        if list_step(w, top) and u16(w, top + at.LIST_COUNT):
             report(w, Fault.WRONG_SUBKEY_COUNT.value, row, cell, SUBKEYS_MISSING)
         return
     if depth > at.MAX_DEPTH:
@@ -239,9 +240,9 @@ def list_step(w: Workspace, cell: int) -> int:
     if not holds(w, cell, at.LIST_ENTRIES, BARE):
         return 0
     signature = u16(w, cell + at.CELL_BODY)
-    return 4 * ((signature == at.LI) | (signature == at.RI)) + 8 * (
-        (signature == at.LF) | (signature == at.LH)
-    )
+    if signature == at.LF or signature == at.LH:  # these keep a hint beside each offset
+        return 8
+    return 4 if signature == at.LI or signature == at.RI else 0
 
 
 @kernel_part
@@ -273,16 +274,20 @@ def queue_leaf(w: Workspace, row: int, leaf: int, depth: int) -> None:
         if signature == at.LH and u32(w, entry + 4) != hash_name(w, name):
             report_name(w, Fault.WRONG_HASH.value, row, cell, has_settled_case(w, name))
         if used["pending"] and w.pending[used["pending"] - 1]["parent"] == row:
-            previous = key_name(w, w.pending[used["pending"] - 1]["cell"] + 0)
+            previous = key_name(w, w.pending[used["pending"] - 1]["cell"])
             order = compare_names(w, previous, name)
             if order >= 0:
                 fault = Fault.WRONG_ORDER.value if order else Fault.DUPLICATE_KEY.value
                 is_certain = has_settled_case(w, name) and has_settled_case(w, previous)
                 report_name(w, fault, row, cell, is_certain)
+        push_key(w, cell, row, depth)
 
-        waiting = w.pending[used["pending"]]
-        waiting["cell"], waiting["parent"], waiting["depth"] = cell, row, depth
-        used["pending"] += 1
+
+@kernel_part
+def push_key(w: Workspace, cell: int, parent: int, depth: int) -> None:
+    waiting = w.pending[w.used[0]["pending"]]
+    waiting["cell"], waiting["parent"], waiting["depth"] = cell, parent, depth
+    w.used[0]["pending"] += 1
 
 
 @kernel_part

@@ -13,8 +13,9 @@ from portal.hives.findings import Findings
 from portal.hives.header import PRIMARY, is_bins_size
 from portal.hives.index import VALUES_REPEATED, HiveIndex, Tree
 from portal.hives.kernel import traverse
-from portal.hives.names import fold, join_path
+from portal.hives.names import fold
 from portal.hives.reader import Hive
+from portal.hives.records import Records
 from portal.hives.security import check_security
 from portal.hives.workspace import CLAIMED, CONTESTED, IN_USE, Fault, Workspace, make_workspace
 
@@ -22,20 +23,15 @@ KNOWN_MINORS = range(3, 7)
 
 
 class Scanner:
-    def __init__(self, data: bytes) -> None:
-        self.hive = Hive(data)
-        self.records = self.hive.records
-        # No record's content is longer than its cell, and no cell is read twice.
-        self.content = bytearray(self.records.size // 4 * 4)
+    def __init__(self, hive: Hive, data: bytes) -> None:
+        self.hive, self.records = hive, hive.records
         w = self._traverse(data)
         self.cells, self.faults, self.fault_counts = w.cells, w.faults, w.fault_counts
         self.keys = w.keys[: w.used[0]["keys"]]
         self.values = w.values[: w.used[0]["values"]]
-        self.content_words = int(w.used[0]["content"])
-        self.name = lru_cache(at.MAX_DEPTH * 2)(
-            lambda row: self.records.key(int(self.keys[row]["cell"])).name
-        )
-        self.findings = Findings(self._path)
+        self.content = w.content[: w.used[0]["content"]]
+        self.paths = _Paths(self.records, self.keys)
+        self.findings = Findings(self.paths.path)
 
     def index(self) -> HiveIndex:
         self._check_header()
@@ -45,42 +41,30 @@ class Scanner:
         if unreferenced := np.count_nonzero(self.cells == IN_USE):
             message = f"Cells in use that no key leads to: {unreferenced:,}."
             self.findings.add("unreferenced_cells", message)
-        del self.content[4 * self.content_words :]
         tree = Tree(
             cell=_column(self.keys["cell"]),
             end=_column(self.keys["end"]),
             damage=_column(self.keys["damage"]),
             descriptor=_column(positions),
-            content_start=_column(np.append(self.keys["content_start"], self.content_words)),
+            content_start=_column(np.append(self.keys["content_start"], len(self.content))),
             first_value=_column(np.append(self.keys["first_value"], len(self.values))),
             value_cell=_column(self.values["cell"]),
             value_is_whole=_column(self.values["is_whole"]),
             descriptors=descriptors,
-            content=self.content,
+            content=self.content.data,
         )
         return HiveIndex(self.hive, tree, self.findings.by_path())
 
     def _traverse(self, data: bytes) -> Workspace:
         header = self.records.header
-        w = make_workspace(data, self.records.size, self.content)
+        w = make_workspace(data, self.records.size)
         traverse(w, header.root, header.minor)
         if (w.cells == IN_USE | CLAIMED | CONTESTED).any():
             # The first of a cell's two owners was believed. Go again, now knowing better.
             contested = w.cells & np.uint8(CONTESTED)
-            w = make_workspace(data, self.records.size, self.content)._replace(cells=contested)
+            w = make_workspace(data, self.records.size)._replace(cells=contested)
             traverse(w, header.root, header.minor)
         return w
-
-    def _lineage(self, row: int) -> list[int]:
-        """A key's row, and those of its ancestors below the root."""
-        rows = []
-        while row:
-            rows.append(row)
-            row = int(self.keys[row]["parent"])
-        return rows
-
-    def _path(self, row: int) -> str:
-        return join_path("\\", "\\".join(map(self.name, reversed(self._lineage(row)))))
 
     def _check_header(self) -> None:
         header, add = self.records.header, self.findings.add
@@ -103,16 +87,13 @@ class Scanner:
             count, recorded = int(self.fault_counts[fault]), self.faults[fault]
             for row, signed_cell in recorded[:count].tolist():
                 kind, cell = fault.name.lower(), signed_cell & at.NONE
-                if fault is Fault.BAD_KEY and self._is_above(cell, row):
+                if fault is Fault.BAD_KEY and cell in self.paths.trail(row):
                     message = "The key lists itself, or a key above it, as a subkey."
                     self.findings.add("cycle", message, row)
                 else:
                     message, subkey = describe(fault, cell, self.records, self.cells)
                     self.findings.add(kind, message, row, subkey)
             self.findings.unlisted[fault.name.lower()] += max(0, count - len(recorded))
-
-    def _is_above(self, cell: int, row: int) -> bool:
-        return cell in self.keys["cell"][[0, *self._lineage(row)]].tolist()
 
     def _check_value_names(self) -> None:
         """Only keys with two values of one hash have their names read."""
@@ -129,6 +110,22 @@ class Scanner:
                 self.keys[row]["damage"] |= VALUES_REPEATED
                 message = f"The key has {len(cells)} values, but only {len(names)} value names."
                 self.findings.add("duplicate_value", message, row)
+
+
+class _Paths:
+    def __init__(self, records: Records, keys: NDArray[Any]) -> None:
+        self._cells, self._parents = keys["cell"], keys["parent"]
+        self._name = lru_cache(2 * at.MAX_DEPTH)(lambda cell: records.key(cell).name)
+
+    def trail(self, row: int) -> list[int]:
+        """The cells of a key and of its ancestors, the root's last."""
+        rows = [row]
+        while rows[-1]:
+            rows.append(self._parents.item(rows[-1]))
+        return self._cells[rows].tolist()  # type: ignore[no-any-return]
+
+    def path(self, row: int) -> str:
+        return "\\".join(map(self._name, reversed(self.trail(row)))) if row else "\\"
 
 
 def _column(numbers: NDArray[Any]) -> memoryview:

@@ -32,8 +32,7 @@ class Side:
         ]
         marks = np.array(by_descriptor, np.int32)[np.asarray(self.tree.descriptor)]
         marks[np.asarray(self.tree.damage) != 0] = damaged
-        self._marks = marks.tobytes()
-        self._content = memoryview(self.tree.content)
+        self._marks = marks.data
 
     @classmethod
     def pair(cls, before: HiveIndex, after: HiveIndex) -> tuple[Self, Self]:
@@ -43,13 +42,10 @@ class Side:
     def equals(self, first: int, end: int, other: Self, other_first: int, other_end: int) -> bool:
         """Whether two runs of rows are sound and the same, byte for byte."""
         starts, other_starts = self.tree.content_start, other.tree.content_start
-        start, other_start = 4 * starts[first], 4 * other_starts[other_first]
-        size = 4 * starts[end] - start
-        # startswith compares in place, where slicing both sides would copy.
         return (
-            size == 4 * other_starts[other_end] - other_start
-            and other.tree.content.startswith(self._content[start : start + size], other_start)
-            and other._marks.startswith(self._marks[4 * first : 4 * end], 4 * other_first)
+            self._marks[first:end] == other._marks[other_first:other_end]
+            and self.tree.content[starts[first] : starts[end]]
+            == other.tree.content[other_starts[other_first] : other_starts[other_end]]
         )
 
     def find(self, path: str) -> Node:

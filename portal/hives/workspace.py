@@ -40,8 +40,8 @@ class Fault(IntEnum):
     NEWER_LIST = 17
 
 
-def _table(rows: int | tuple[int, int], columns: str) -> NDArray[Any]:
-    return np.zeros(rows, [(column, np.int32) for column in columns.split()])
+def _table(rows: int | tuple[int, int], columns: str, number: type = np.int32) -> NDArray[Any]:
+    return np.empty(rows, [(column, number) for column in columns.split()])
 
 
 class Workspace(NamedTuple):
@@ -57,20 +57,21 @@ class Workspace(NamedTuple):
     used: NDArray[Any]  # one row: how much of each array is filled
 
 
-def make_workspace(data: bytes, size: int, content: bytearray) -> Workspace:
+def make_workspace(data: bytes, size: int) -> Workspace:
     """Room for the most that `size` bytes of bins can hold. Untouched rows cost no memory."""
     most_keys = size // KEY_NAME + 1
     return Workspace(
         words=np.frombuffer(data, np.uint32, size // 4, PAGE),
         upper_case=_upper_case(),
         cells=np.zeros(size // CELL_UNIT, np.uint8),
-        pending=_table(most_keys, "cell parent depth"),
+        pending=_table(most_keys, "cell parent depth", np.int64),
         keys=_table(most_keys, "cell parent end damage security content_start first_value"),
         values=_table(size // VALUE_NAME, "cell key name_hash is_whole"),
-        content=np.frombuffer(content, np.uint32),
+        # No record's content is longer than its cell, and no cell is read twice.
+        content=np.empty(size // 4, np.uint32),
         faults=_table((len(Fault), MAX_LISTED_PER_KIND), "row cell"),
         fault_counts=np.zeros(len(Fault), np.int64),
-        used=_table(1, "pending keys values content"),
+        used=np.zeros_like(_table(1, "pending keys values content", np.int64)),
     )
 
 
