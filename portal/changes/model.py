@@ -1,6 +1,6 @@
 """What a change is: an address, and what stood there before and after."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import TypeAlias
 
@@ -94,12 +94,16 @@ class Change:
     control_set: str = ""
 
     @property
+    def address_on_disk(self) -> Address:
+        if not self.control_set:
+            return self.address
+        path = self.address.path.replace(CURRENT_CONTROL_SET, self.control_set, 1)
+        return replace(self.address, path=path)
+
+    @property
     def path(self) -> str:
         """As people read it: SYSTEM\\ControlSet001\\Services, or \\Windows\\win.ini."""
-        path = self.address.path
-        if self.control_set:
-            path = path.replace(CURRENT_CONTROL_SET, self.control_set, 1)
-        return (self.address.area + path).rstrip("\\") or "\\"
+        return (self.address.area + self.address_on_disk.path).rstrip("\\") or "\\"
 
 
 @dataclass(frozen=True, slots=True)

@@ -70,8 +70,31 @@ def parse(line: bytes) -> Entry:
     )
 
 
+def path_of(line: bytes) -> str:
+    return _unescape(line[: line.index(b"\t")].decode())
+
+
 def entries(listing: bytes) -> Iterable[Entry]:
     return map(parse, split(listing)[1])
+
+
+def unreadable(lines: Iterable[bytes]) -> list[Entry]:
+    return [parse(line) for line in lines if line.split(b"\t", 7)[6] != b"0"]
+
+
+def with_hash(line: bytes, sha256: str) -> bytes:
+    return line + sha256.encode()
+
+
+def with_error(line: bytes, error: int) -> bytes:
+    fields = line.split(b"\t")
+    fields[Entry._fields.index("error")] = b"%d" % error
+    return b"\t".join(fields)
+
+
+def by_unhashed_line(listing: bytes) -> dict[bytes, bytes]:
+    """A snapshot's lines, each under the line that the server wrote for it."""
+    return {line[: line.rindex(b"\t") + 1]: line for line in split(listing)[1]}
 
 
 def _unescape(text: str) -> str:

@@ -1,0 +1,63 @@
+"""The manual steps of a plan: what a person must do in the new version."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from portal.changes import inventory, masking, paths
+from portal.changes.model import VOLUME, Change, Class, FileState
+from portal.changes.rulebook import DRIVERS, RULES, SERVICING
+from portal.plans.codec import short_id
+from portal.plans.draft import Slot
+from portal.plans.ledger import some
+from portal.plans.model import ManualStep, Source
+
+_UPDATE = re.compile(r"(?<![a-z])KB\d{6,7}|RollupFix", re.IGNORECASE)
+_INF = re.compile(r"\\(?:FileRepository|DriverPackages)\\([^\\]+?\.inf)_", re.IGNORECASE)
+
+
+def manual_steps(sources: Sequence[Source]) -> list[ManualStep]:
+    held: dict[str, dict[object, Change]] = defaultdict(dict)
+    for source in sources:
+        for pick in (*source.manual, *source.picks):
+            if pick.verdict.change_class is Class.MANUAL:
+                change = pick.change
+                place = change.kind, paths.identity(change.address), change.address.element
+                held[pick.verdict.rule][place] = change
+    steps = []
+    for rule, changes in sorted(held.items()):
+        names = sorted({name for change in changes.values() for name in _names(rule, change)})
+        title = masking.printable(f"{rule}: {some(names, 5)}" if names else rule)
+        instruction = RULES[rule].instruction if rule in RULES else "Repeat it in the new version."
+        steps.append(ManualStep(short_id(rule, names), title, instruction, len(changes)))
+    return steps
+
+
+def task_steps(written: Iterable[Slot]) -> list[ManualStep]:
+    """Windows stores a hash of each task's XML, which rewriting makes wrong."""
+    return [
+        ManualStep(
+            short_id("task", paths.identity(slot.address)),
+            masking.printable(f"Register the task {slot.address.path[len(paths.TASKS) :]} again"),
+            "Its XML was edited for this environment, so Windows will not trust it. Boot the new "
+            "version and run schtasks /Create /F /XML on it.",
+            1,
+        )
+        for slot in written
+        if slot.address.area == VOLUME
+        and paths.is_within(slot.address.path, paths.TASKS)
+        and isinstance(slot.state, FileState)
+    ]
+
+
+def _names(rule: str, change: Change) -> list[str]:
+    """What the change says was installed."""
+    address = change.address
+    if rule == SERVICING:
+        return [
+            name.upper() if name[2].isdigit() else name for name in _UPDATE.findall(address.path)
+        ]
+    if rule == DRIVERS:
+        service = inventory.service_of(address.area, address.path)
+        return [service] if service else [name.lower() for name in _INF.findall(address.path)]
+    return []

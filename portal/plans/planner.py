@@ -1,0 +1,88 @@
+"""Merges change sets against one target snapshot. Nothing here reads a clock, a disk or a row."""
+
+from collections.abc import Mapping, Sequence
+
+from portal.changes.compare import hashes
+from portal.changes.image import Image
+from portal.changes.model import FileState
+from portal.changes.reader import Reader
+from portal.plans import checks, strangers
+from portal.plans.codec import digest
+from portal.plans.draft import Draft
+from portal.plans.editor import Editor
+from portal.plans.ledger import Ledger, essence
+from portal.plans.leftovers import leftovers_in, search_for
+from portal.plans.library import Library
+from portal.plans.manual import manual_steps, task_steps
+from portal.plans.merge import Merge
+from portal.plans.model import Outcome, Plan, Resolution, Source
+from portal.plans.replay import Replay
+from portal.plans.rewrite import Rewriter
+from portal.plans.values import ValueMap
+
+
+def make_plan(
+    sources: Sequence[Source],
+    target: Image,
+    target_values: Mapping[str, str],
+    resolutions: Mapping[str, Resolution],
+) -> Plan:
+    """Sources apply in order, each to the result of those before it."""
+    maps = [ValueMap(source.values, target_values) for source in sources]
+    library = Library(target.contents, search_for(maps))
+    library.fetch(sha for source in sources for pick in source.picks for sha in hashes(pick.change))
+    draft, ledger = Draft(Reader(target)), Ledger(resolutions)
+    outcomes: dict[int, Outcome] = {}
+    for source, values in zip(sources, maps, strict=True):
+        outcomes |= _replay(source, values, draft, library, ledger)
+
+    writes = draft.operations()
+    operations = [operation for operation, _ in writes]
+    checks.check_target(draft.target, operations, ledger)
+    checks.check_writes(draft, operations, library, ledger)
+    strangers.warn_of_unknown_hosts(
+        operations, draft.target, target_values.values(), library, ledger
+    )
+    leftovers = leftovers_in(operations, library)
+    leftovers += strangers.unknown_accounts(operations, draft.target, target_values.values())
+    made = {
+        slot: operation.after.sha256
+        for operation, slot in writes
+        if isinstance(operation.after, FileState) and operation.after.sha256 in library.made
+    }
+    steps = manual_steps(sources) + task_steps(made)
+    conflicts = sorted(ledger.conflicts.values(), key=lambda c: (c.path, c.name or "", c.id))
+    return Plan(
+        operations=operations,
+        conflicts=conflicts,
+        leftovers=leftovers,
+        obstacles=list(ledger.obstacles),
+        manual_steps=steps,
+        warnings=ledger.warnings(),
+        outcomes=outcomes,
+        rewritten=frozenset(
+            index
+            for index, (operation, slot) in enumerate(writes)
+            if slot.rewritten and operation.after
+        ),
+        digest=digest(
+            [(op.kind, op.address, essence(op.before), essence(op.after)) for op in operations],
+            [(conflict.id, conflict.resolution) for conflict in conflicts],
+            [leftover.id for leftover in leftovers],
+            [step.id for step in steps],
+        ),
+        new_contents={sha256: library.made[sha256] for sha256 in made.values()},
+    )
+
+
+def _replay(
+    source: Source, values: ValueMap, draft: Draft, library: Library, ledger: Ledger
+) -> dict[int, Outcome]:
+    for name, problem in values.problems:
+        ledger.block("leftovers", f"Environment value {name}", problem)
+    editor = Editor(source, draft, Rewriter.of(values, library), ledger)
+    respeller = Rewriter({target: target for target in values.targets}, library)
+    outcomes = Replay(editor, Merge(editor, respeller)).run(source.picks)
+    written = [pick for pick in source.picks if outcomes[pick.id] is Outcome.WRITTEN]
+    checks.check_source(editor.after, written, ledger)
+    return outcomes
