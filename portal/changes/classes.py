@@ -186,7 +186,7 @@ class _Classifier:
 
     def _drivers(self) -> dict[str, str]:
         """The group of each driver that came, went or moved, by its folded name and file."""
-        drivers = {}
+        drivers: dict[str, str] = {}
         for change, group, match in self.rows:
             address = change.address
             if fold(address.name or "") in ("TYPE", "IMAGEPATH") and not match.rules:
@@ -227,7 +227,7 @@ def _installs_code(change: Change) -> bool:
 
 
 def _domain_policy(image: Reader) -> set[paths.Identity]:
-    """The values that domain policy set, and their keys, which are made when something needs them."""
+    """The values that domain policy set, and their keys. A plan makes any key that it needs."""
     local = _policy_addresses(image, rf"{paths.GROUP_POLICY}\Machine\Registry.pol")
     values = _policy_addresses(image, r"\ProgramData\ntuser.pol") - local
     return values | {

@@ -22,8 +22,6 @@ from portal.changes.states import file_state, has_contents, key_state, same_file
 from portal.formats import filelist
 from portal.hives import fold
 
-_OPPOSITES = {Op.ADDED: Op.REMOVED, Op.REMOVED: Op.ADDED}
-
 
 def compare(before: Image, after: Image) -> list[Change]:
     """Unfiltered, parents first. The change of an element holds the whole list on both sides."""
@@ -53,11 +51,6 @@ def whole_changes(before: Image, after: Image) -> list[Change]:
         found = _file_changes(before.files.read(), after.files.read())
         changes += sorted(found, key=lambda change: paths.order(change.address))
     return changes
-
-
-def invert(change: Change) -> Change:
-    op = _OPPOSITES.get(change.op, change.op)
-    return replace(change, op=op, before=change.after, after=change.before)
 
 
 def hashes(change: Change) -> list[str]:

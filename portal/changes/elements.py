@@ -172,7 +172,7 @@ def by_key(elements: Sequence[Element]) -> dict[str, Element]:
 
 
 def differences(form: Form, before: bytes, after: bytes) -> list[tuple[Op, str]]:
-    """The elements that differ; none if they would not tell the whole change, as with a new order."""
+    """The elements that differ; none if they do not tell it all, as with a new order."""
     try:
         old, new = by_key(form.parse(before)), by_key(form.parse(after))
     except ValueError:

@@ -4,8 +4,7 @@ What is ignored is fixed here. The noise rules play no part: a rule cannot hide 
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 from portal.changes import masking, paths
 from portal.changes.compare import whole_changes
@@ -30,7 +29,8 @@ from portal.plans.model import Operation
 _NTFS_BOOKKEEPING = r"\System Volume Information", r"\$RECYCLE.BIN", r"\$Extend"
 
 
-class Mismatch(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Mismatch:
     path: str
     name: str | None
     reason: str

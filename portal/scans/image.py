@@ -1,7 +1,7 @@
 """Finds damage and risk in a snapshot. A check is a function listed in CHECKS."""
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 from portal import hives
 from portal.changes import paths
@@ -14,7 +14,8 @@ from portal.hives.findings import Severity
 _RESTORE = "Restore it from an earlier version."
 
 
-class Finding(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Finding:
     kind: str
     severity: Severity
     path: str
@@ -24,7 +25,7 @@ class Finding(NamedTuple):
 def scan_image(image: Image) -> list[Finding]:
     reader = Reader(image)
     return [
-        finding._replace(path=printable(finding.path), message=printable(finding.message))
+        replace(finding, path=printable(finding.path), message=printable(finding.message))
         for check in CHECKS
         for finding in check(reader)
     ]
