@@ -9,7 +9,8 @@ from portal.hives.header import MAX_FILE_SIZE, NotAHive
 from portal.hives.index import HiveIndex
 from portal.hives.logs import replay
 from portal.hives.names import fold
-from portal.hives.reader import Hive, Key, Unreadable, Value
+from portal.hives.reader import Hive, Key
+from portal.hives.records import Unreadable, Value
 
 __all__ = [
     "MAX_FILE_SIZE",

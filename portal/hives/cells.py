@@ -20,7 +20,8 @@ class Name(NamedTuple):
 
 @kernel_part
 def u32(w: Workspace, offset: int) -> int:
-    return np.int64(w.words[offset >> 2])  # type: ignore[return-value]
+    # An unsigned index spares the test for one that counts from the end.
+    return np.int64(w.words[np.uint64(offset >> 2)])  # type: ignore[return-value]
 
 
 @kernel_part
@@ -117,8 +118,9 @@ def keep_word(w: Workspace, word: int) -> None:
 def keep_bytes(w: Workspace, start: int, size: int) -> None:
     """Add bytes to the content, padded with zeros to a whole word."""
     kept, whole = w.used[0]["content"], size >> 2
+    source, target = w.words[start >> 2 :], w.content[kept:]
     for word in range(whole):
-        w.content[kept + word] = w.words[(start >> 2) + word]
+        target[word] = source[word]
     w.used[0]["content"] = kept + whole
     if size & 3:
         keep_word(w, u32(w, start + 4 * whole) & (1 << 8 * (size & 3)) - 1)

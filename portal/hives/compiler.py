@@ -26,6 +26,6 @@ def kernel(function: Function) -> Function:
 
 
 def kernel_part(function: Function) -> Function:
-    """Let kernels call a function."""
-    register_jitable(**_OPTIONS)(function)
+    """Let kernels use a function. It is inlined, as a call would copy the whole workspace."""
+    register_jitable(forceinline=True, **_OPTIONS)(function)
     return function

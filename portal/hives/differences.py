@@ -12,7 +12,8 @@ from portal.hives.index import (
     HiveIndex,
 )
 from portal.hives.names import join_path
-from portal.hives.reader import Key, Value
+from portal.hives.reader import Key
+from portal.hives.records import Value
 from portal.hives.sides import ABSENT, UNKNOWN, Node, Side
 
 Op = Literal["added", "removed", "changed", "unreadable"]
@@ -76,12 +77,12 @@ def _value_differences(
         return
     befores, afters = old.values(was), new.values(now)
     for folded, (name, _) in (befores | afters).items():
-        _, before = befores.get(folded, (name, None))
-        _, after = afters.get(folded, (name, None))
+        before = befores[folded][1] if folded in befores else None
+        after = afters[folded][1] if folded in afters else None
+        before_is_unknown = not before and (folded in befores or was.damage & VALUES_MISSING)
+        after_is_unknown = not after and (folded in afters or now.damage & VALUES_MISSING)
         op: Op
-        if (not before and (folded in befores or was.damage & VALUES_MISSING)) or (
-            not after and (folded in afters or now.damage & VALUES_MISSING)
-        ):
+        if before_is_unknown or after_is_unknown:
             op = "unreadable"
         elif not (before and after):
             op = "removed" if before else "added"
@@ -95,6 +96,8 @@ def _value_differences(
 def _subkey_pairs(old: Side, was: Node, new: Side, now: Node) -> list[tuple[str, Node, Node]]:
     """The subkeys that may differ, matched by name."""
     old_rows, new_rows = old.subkey_rows(was), new.subkey_rows(now)
+    if not old_rows and not new_rows:
+        return []
     if not (was.damage | now.damage) & (SUBKEYS_DOUBTFUL | UNSORTED):
         old_rows, new_rows = _without_equal_subtrees(old, old_rows, new, new_rows)
     befores, afters = old.subkeys(was, old_rows), new.subkeys(now, new_rows)

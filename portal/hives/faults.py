@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from portal.hives import layout as at
-from portal.hives.names import decode_name
-from portal.hives.records import Records, Unreadable, u16, u32
+from portal.hives.records import Records, Unreadable, decode_name
 from portal.hives.workspace import CLAIMED, CONTESTED, IN_USE, Fault
 
 _MESSAGES = {
@@ -40,10 +39,9 @@ def describe(
     if fault is Fault.BAD_KEY and name and not cells[cell // at.CELL_UNIT] & CLAIMED:
         return f"The key is unreadable: {cause(cell, cells)}.", name
     if fault is Fault.BAD_VALUE_DATA:
-        record = records.bytes_at(cell, at.VALUE_NAME)
-        if u32(record, at.VALUE_DATA_SIZE) & at.DATA_IS_INLINE:
+        if _field(records, cell + at.VALUE_DATA_SIZE, 4) & at.DATA_IS_INLINE:
             return _MESSAGES[fault].format(cause="its size is impossible"), ""
-        cell = u32(record, at.VALUE_DATA)
+        cell = _field(records, cell + at.VALUE_DATA, 4)
     return _MESSAGES[fault].format(cell=cell, name=name, cause=cause(cell, cells)), ""
 
 
@@ -61,11 +59,14 @@ def cause(cell: int, cells: NDArray[np.uint8]) -> str:
 
 def _remembered_name(records: Records, cell: int) -> str:
     """The name in a key record, even if its cell is no longer in use."""
-    with suppress(Unreadable, UnicodeDecodeError):
-        record = records.bytes_at(cell, at.KEY_NAME)
-        if u16(record, at.CELL_BODY) == at.NK:
-            raw = records.bytes_at(cell + at.KEY_NAME, u16(record, at.KEY_NAME_SIZE))
-            name = decode_name(raw, u16(record, at.KEY_FLAGS) & at.KEY_IS_LATIN1)
+    with suppress(Unreadable):
+        if _field(records, cell + at.CELL_BODY, 2) == at.NK:
+            raw = records.bytes_at(cell + at.KEY_NAME, _field(records, cell + at.KEY_NAME_SIZE, 2))
+            name = decode_name(raw, _field(records, cell + at.KEY_FLAGS, 2) & at.KEY_IS_LATIN1)
             if len(name) <= at.MAX_KEY_NAME and "\\" not in name:
                 return name
     return ""
+
+
+def _field(records: Records, offset: int, size: int) -> int:
+    return int.from_bytes(records.bytes_at(offset, size), "little")

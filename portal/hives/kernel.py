@@ -150,7 +150,8 @@ def visit_values(w: Workspace, row: int, cell: int, minor: int) -> None:
 
         entry = w.values[w.used[0]["values"]]
         w.used[0]["values"] += 1
-        entry["cell"], entry["key"], entry["name_hash"] = value, row, hash_name(w, name)
+        entry["cell"], entry["key"] = value, row
+        entry["name_hash"] = hash_name(w, name) if count > 1 else 0  # to find namesakes by
         entry["is_whole"] = keep_value_data(w, value, size, minor)
         if not entry["is_whole"]:
             report(w, Fault.BAD_VALUE_DATA.value, row, value, DATA_LOST)

@@ -22,10 +22,6 @@ def fold(name: str) -> str:
     return name.upper() if name.isascii() else name.translate(upper_case_units())
 
 
-def decode_name(raw: bytes, is_latin1: int) -> str:
-    return raw.decode("latin-1") if is_latin1 else raw.decode("utf-16-le", "surrogatepass")
-
-
 def split_path(path: str) -> list[str]:
     return [name for name in path.split("\\") if name]
 

@@ -10,8 +10,6 @@ from portal.hives.layout import KEY_IS_LINK, MAX_DEPTH
 from portal.hives.names import fold, split_path
 from portal.hives.records import Records, Source, Unreadable, Value
 
-__all__ = ["Hive", "Key", "Unreadable", "Value"]
-
 
 class Hive:
     """Raises NotAHive. Afterwards, whatever touches damage raises Unreadable."""
@@ -26,7 +24,7 @@ class Hive:
         self.value_names = cache(
             lambda cell, count: _Names(records.offsets(cell, count), records.value_name)
         )
-        self.descriptor = cache(lambda cell: _valid(records.descriptor(cell)))
+        self.descriptor = cache(lambda cell: _valid(records.security(cell).descriptor))
 
     @property
     def root(self) -> "Key":

@@ -1,15 +1,17 @@
 """Decode single records of a hive, reading no more of it than each needs."""
 
 import struct
-from collections.abc import Callable
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from portal.hives import layout as at
 from portal.hives.header import hive_header
-from portal.hives.names import decode_name
 
-_KEY = struct.Struct("<6xH16xI4xI4xIIII20xHH")
-_VALUE = struct.Struct("<6xHIIIH")
+# Each begins with the size of its cell, which is negative when in use, and a signature.
+_KEY = struct.Struct("<iHH16xI4xI4xIIII20xHH")
+_VALUE = struct.Struct("<iHHIIIH2x")
+_LIST = struct.Struct("<iHH")
+_SEGMENTS = struct.Struct("<iHHI")
+_SECURITY = struct.Struct("<iH2xIIII")
 
 
 class Unreadable(Exception):
@@ -41,55 +43,63 @@ class KeyRecord(NamedTuple):
     class_size: int
 
 
+class SecurityRecord(NamedTuple):
+    next: int
+    previous: int
+    users: int
+    descriptor: bytes
+
+
+class _Sliceable:
+    def __init__(self, source: Source) -> None:
+        self._source = source
+
+    def __len__(self) -> int:
+        return self._source.size
+
+    def __getitem__(self, span: "slice[int, int, None]") -> bytes:
+        return self._source.read(span.start, span.stop - span.start)
+
+
 class Records:
     """Each method takes the offset of a cell, and raises Unreadable if it holds no such record."""
 
     def __init__(self, source: bytes | Source) -> None:
-        self._read: Callable[[int, int], bytes]
-        if isinstance(source, bytes):
-            size, self._read = len(source), lambda offset, size: source[offset : offset + size]
-        else:
-            size, self._read = source.size, source.read
-        self.header = hive_header(self._read(0, min(size, at.PAGE)))
-        self.size = self.header.bins_present(size)
+        self._file = source if isinstance(source, bytes) else _Sliceable(source)
+        self.header = hive_header(self._file[0 : min(len(self._file), at.PAGE)])
+        self.size = self.header.bins_present(len(self._file))
 
     def bytes_at(self, offset: int, size: int) -> bytes:
         """Bytes of the bins, whether or not a cell in use holds them."""
         if offset + size > self.size:
             raise Unreadable(f"Offset {offset:#x} is outside the hive.")
-        return self._read(at.PAGE + offset, size)
-
-    def cell(self, cell: int, size: int, *signatures: int) -> bytes:
-        """The first `size` bytes of a cell that is in use."""
-        raw = self.bytes_at(cell, size)
-        length = -int.from_bytes(raw[: at.CELL_BODY], "little", signed=True)
-        if (cell | length) % at.CELL_UNIT or not size <= length <= self.size - cell:
-            raise Unreadable(f"Cell {cell:#x} is free, too small or not a cell.")
-        if signatures and u16(raw, at.CELL_BODY) not in signatures:
-            raise Unreadable(f"Cell {cell:#x} holds the wrong kind of record.")
-        return raw
+        start = at.PAGE + offset
+        return self._file[start : start + size]
 
     def data(self, cell: int, size: int) -> bytes:
-        return self.cell(cell, at.CELL_BODY + size)[at.CELL_BODY :] if size else b""
+        if not size:
+            return b""
+        length = int.from_bytes(self.bytes_at(cell, at.CELL_BODY), "little", signed=True)
+        return self._tail(cell, length, at.CELL_BODY, size)
 
     def offsets(self, cell: int, count: int) -> tuple[int, ...]:
         raw = self.data(cell, 4 * count)
         return struct.unpack(f"<{count}I", raw)
 
     def key(self, cell: int) -> KeyRecord:
-        flags, subkeys, subkey_list, values, value_list, security, class_cell, size, class_size = (
-            _KEY.unpack(self.cell(cell, at.KEY_NAME, at.NK))
+        length, _, flags, subkeys, subkey_list, values, *pointers, name_size, class_size = (
+            self._head(cell, _KEY, at.NK)
         )
         name = ""  # the root's own name is arbitrary, and no part of any path
         if cell != self.header.root:
-            name = self._name(cell, at.KEY_NAME, size, flags & at.KEY_IS_LATIN1)
+            name = decode_name(
+                self._tail(cell, length, at.KEY_NAME, name_size), flags & at.KEY_IS_LATIN1
+            )
             if not name or "\\" in name:
                 raise Unreadable(f"The key in cell {cell:#x} has no valid name.")
         if flags & at.KEY_IS_HANDLE:
             values = 0
-        return KeyRecord(
-            name, flags, subkeys, subkey_list, values, value_list, security, class_cell, class_size
-        )
+        return KeyRecord._make((name, flags, subkeys, subkey_list, values, *pointers, class_size))
 
     def subkey_list(self, cell: int) -> list[int]:
         """The cells of the keys in a list, across all its leaves."""
@@ -104,54 +114,63 @@ class Records:
         return keys
 
     def value_name(self, cell: int) -> str:
-        size, _, _, _, flags = _VALUE.unpack_from(self.cell(cell, at.VALUE_NAME, at.VK))
-        return self._name(cell, at.VALUE_NAME, size, flags & at.VALUE_IS_LATIN1)
+        length, _, size, _, _, _, flags = self._head(cell, _VALUE, at.VK)
+        return decode_name(
+            self._tail(cell, length, at.VALUE_NAME, size), flags & at.VALUE_IS_LATIN1
+        )
 
     def value(self, cell: int) -> Value:
-        record = self.cell(cell, at.VALUE_NAME, at.VK)
-        name_size, size, data_cell, value_type, flags = _VALUE.unpack_from(record)
-        name = self._name(cell, at.VALUE_NAME, name_size, flags & at.VALUE_IS_LATIN1)
+        length, _, name_size, size, pointer, value_type, flags = self._head(cell, _VALUE, at.VK)
+        name = decode_name(
+            self._tail(cell, length, at.VALUE_NAME, name_size), flags & at.VALUE_IS_LATIN1
+        )
         if size & at.DATA_IS_INLINE:
             size -= at.DATA_IS_INLINE
             if size > 4:
                 raise Unreadable(f"The value in cell {cell:#x} has an impossible size.")
-            data = record[at.VALUE_DATA : at.VALUE_DATA + size]
+            data = pointer.to_bytes(4, "little")[:size]
         elif size > at.SEGMENT_SIZE and self.header.minor >= at.FIRST_MINOR_WITH_SEGMENTS:
-            data = self._segments(data_cell, size)
+            data = self._segments(pointer, size)
         else:
-            data = self.data(data_cell, size)
+            data = self.data(pointer, size)
         return Value(name, value_type, data)
 
-    def descriptor(self, cell: int) -> bytes:
-        size = u32(self.cell(cell, at.SECURITY_DESCRIPTOR, at.SK), at.SECURITY_SIZE)
-        return self.cell(cell, at.SECURITY_DESCRIPTOR + size)[at.SECURITY_DESCRIPTOR :]
+    def security(self, cell: int) -> SecurityRecord:
+        length, _, following, previous, users, size = self._head(cell, _SECURITY, at.SK)
+        descriptor = self._tail(cell, length, at.SECURITY_DESCRIPTOR, size)
+        return SecurityRecord(following, previous, users, descriptor)
 
-    def _name(self, cell: int, start: int, size: int, is_latin1: int) -> str:
-        if size % 2 and not is_latin1:
-            raise Unreadable(f"The name in cell {cell:#x} ends in half a character.")
-        return decode_name(self.cell(cell, start + size)[start:], is_latin1)
+    def _head(self, cell: int, fields: struct.Struct, *signatures: int) -> tuple[Any, ...]:
+        """The fixed fields of a record."""
+        head = fields.unpack(self.bytes_at(cell, fields.size))
+        if -head[0] < fields.size or head[1] not in signatures:
+            raise Unreadable(f"Cell {cell:#x} is free, or holds the wrong kind of record.")
+        return head
+
+    def _tail(self, cell: int, length: int, start: int, size: int) -> bytes:
+        """What follows them. `length` is the cell's own size field."""
+        if (cell | length) % at.CELL_UNIT or not start + size <= -length <= self.size - cell:
+            raise Unreadable(f"Cell {cell:#x} is free, too small or not a cell.")
+        start += at.PAGE + cell
+        return self._file[start : start + size]
 
     def _list(self, cell: int, *signatures: int) -> tuple[int, tuple[int, ...]]:
-        head = self.cell(cell, at.LIST_ENTRIES, *signatures)
-        signature = u16(head, at.CELL_BODY)
+        _, signature, count = self._head(cell, _LIST, *signatures)
         step = 2 if signature in (at.LF, at.LH) else 1  # these keep a hint beside each offset
-        return signature, self.offsets(cell, 1 + step * u16(head, at.LIST_COUNT))[1::step]
+        return signature, self.offsets(cell, 1 + step * count)[1::step]
 
     def _segments(self, cell: int, size: int) -> bytes:
-        record = self.cell(cell, at.SEGMENT_LIST + 4, at.DB)
+        _, _, count, segment_list = self._head(cell, _SEGMENTS, at.DB)
         starts = range(0, size, at.SEGMENT_SIZE)
-        if u16(record, at.SEGMENT_COUNT) != len(starts) or size > self.size:
+        if count != len(starts) or size > self.size:
             raise Unreadable(f"The segments of cell {cell:#x} do not add up to the value's size.")
-        segments = self.offsets(u32(record, at.SEGMENT_LIST), len(starts))
         return b"".join(
             self.data(segment, min(at.SEGMENT_SIZE, size - start))
-            for segment, start in zip(segments, starts, strict=True)
+            for segment, start in zip(self.offsets(segment_list, count), starts, strict=True)
         )
 
 
-def u16(raw: bytes, offset: int) -> int:
-    return raw[offset] | raw[offset + 1] << 8
-
-
-def u32(raw: bytes, offset: int) -> int:
-    return int.from_bytes(raw[offset : offset + 4], "little")
+def decode_name(raw: bytes, is_latin1: int) -> str:
+    if len(raw) % 2 and not is_latin1:
+        raise Unreadable("A name ends in half a character.")
+    return raw.decode("latin-1") if is_latin1 else raw.decode("utf-16-le", "surrogatepass")

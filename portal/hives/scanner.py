@@ -16,7 +16,7 @@ from portal.hives.kernel import traverse
 from portal.hives.names import fold
 from portal.hives.reader import Hive
 from portal.hives.records import Records
-from portal.hives.security import check_security
+from portal.hives.security import Security
 from portal.hives.workspace import CLAIMED, CONTESTED, IN_USE, Fault, Workspace, make_workspace
 
 KNOWN_MINORS = range(3, 7)
@@ -37,7 +37,8 @@ class Scanner:
         self._check_header()
         self._describe_faults()
         self._check_value_names()
-        descriptors, positions = check_security(self.records, self.cells, self.keys, self.findings)
+        security = Security(self.records, self.cells, self.keys, self.findings)
+        descriptors = security.check()
         if unreferenced := np.count_nonzero(self.cells == IN_USE):
             message = f"Cells in use that no key leads to: {unreferenced:,}."
             self.findings.add("unreferenced_cells", message)
@@ -45,7 +46,7 @@ class Scanner:
             cell=_column(self.keys["cell"]),
             end=_column(self.keys["end"]),
             damage=_column(self.keys["damage"]),
-            descriptor=_column(positions),
+            descriptor=_column(security.positions),
             content_start=_column(np.append(self.keys["content_start"], len(self.content))),
             first_value=_column(np.append(self.keys["first_value"], len(self.values))),
             value_cell=_column(self.values["cell"]),

@@ -1,17 +1,18 @@
 """Check the security cells of a scanned hive. Keys share them, so there are few."""
 
-from typing import Any, NamedTuple
+from contextlib import suppress
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from portal.hives import layout as at
 from portal.hives.descriptors import InvalidDescriptor, check_descriptor
 from portal.hives.faults import cause
 from portal.hives.findings import Findings
 from portal.hives.index import STRAY, SUBKEYS_MISSING
-from portal.hives.records import Records, Unreadable, u32
-from portal.hives.workspace import CLAIMED, IN_USE
+from portal.hives.layout import CELL_UNIT
+from portal.hives.records import Records, SecurityRecord, Unreadable
+from portal.hives.workspace import IN_USE
 
 _LACKS = {
     "no_owner": "The key has no owner.",
@@ -20,93 +21,81 @@ _LACKS = {
 }
 
 
-class _SecurityCell(NamedTuple):
-    next: int
-    previous: int
-    users: int
-    descriptor: bytes
+class Security:
+    def __init__(
+        self, records: Records, cells: NDArray[np.uint8], keys: NDArray[Any], findings: Findings
+    ) -> None:
+        self._records, self._cells, self._keys, self._findings = records, cells, keys, findings
+        pointers = keys["security"].view(np.uint32)
+        used, users = np.unique(pointers, return_counts=True)
+        self.positions = np.searchsorted(used, pointers)  # each key's, among the cells in use
+        self._users: dict[int, int] = dict(zip(used.tolist(), users.tolist(), strict=True))
+        self._used = {cell: self._read(cell) for cell in self._users}
+        # What is wrong with a cell's bookkeeping is reported once, at the first key that uses it.
+        first_rows = np.full(len(used), len(keys))
+        np.minimum.at(first_rows, self.positions, np.arange(len(keys)))
+        self._first_rows: dict[int, int] = dict(zip(self._users, first_rows.tolist(), strict=True))
 
+    def check(self) -> list[bytes | None]:
+        """Report all that is wrong, and return the descriptors in use: None where unreadable."""
+        verdicts = [self._judge(cell) for cell in self._used]
+        has_problems = np.array([bool(problems) for _, problems in verdicts], bool)
+        for row in np.flatnonzero(has_problems[self.positions]).tolist():
+            for kind, message in verdicts[self.positions[row]][1]:
+                self._findings.add(kind, message, row)
 
-def check_security(
-    records: Records, cells: NDArray[np.uint8], keys: NDArray[Any], findings: Findings
-) -> tuple[list[bytes | None], NDArray[Any]]:
-    """The descriptors in use (None where unreadable), and each key's position among them."""
-    pointers = keys["security"].view(np.uint32)
-    used = np.unique(pointers)
-    positions = np.searchsorted(used, pointers)
-    users = np.bincount(positions).tolist()
-    problems: dict[int, list[tuple[str, str]]] = {}
-    descriptors: list[bytes | None] = []
-    readable: dict[int, int] = {}
-    for position, cell in enumerate(used.tolist()):
-        descriptor, problem = _descriptor(records, cells, cell)
-        descriptors.append(descriptor)
-        if problem:
-            problems[position] = problem
-        if descriptor is not None:
-            readable[cell] = position
-    for row in np.flatnonzero(np.isin(positions, list(problems))).tolist():
-        for kind, message in problems[positions[row]]:
-            findings.add(kind, message, row)
+        descriptors = [descriptor for descriptor, _ in verdicts]
+        valid = [descriptor for descriptor in descriptors if descriptor]
+        if repeats := len(valid) - len(set(valid)):
+            message = f"Security cells that repeat another: {repeats:,}."
+            self._findings.add("duplicate_descriptor", message)
+        readable = {cell: record for cell, record in self._used.items() if record}
+        if readable:
+            self._check_counts(readable)
+            self._check_ring(readable)
+        return descriptors
 
-    first_rows = np.empty(len(used), np.int64)
-    first_rows[positions[::-1]] = np.arange(len(keys))[::-1]
-    # Keys that are lost, or have lost their pointer, still count as users of some cell.
-    all_seen = None not in descriptors and not (keys["damage"] & (SUBKEYS_MISSING | STRAY)).any()
-    for cell, position in readable.items():
-        counted = u32(records.bytes_at(cell, at.SECURITY_DESCRIPTOR), at.SECURITY_USERS)
-        if counted < users[position] or (counted > users[position] and all_seen):
-            message = f"The key's security cell counts {counted} users, but has {users[position]}."
-            findings.add("wrong_security_count", message, int(first_rows[position]))
-
-    if readable:
-        _check_ring(records, cells, {c: int(first_rows[p]) for c, p in readable.items()}, findings)
-    if repeats := len(readable) - len({descriptors[position] for position in readable.values()}):
-        findings.add("duplicate_descriptor", f"Security cells that repeat another: {repeats:,}.")
-    return descriptors, positions
-
-
-def _descriptor(
-    records: Records, cells: NDArray[np.uint8], cell: int
-) -> tuple[bytes | None, list[tuple[str, str]]]:
-    """A descriptor if it is valid, and the findings for each key that uses it."""
-    if not (security := _read(records, cells, cell)):
-        return None, [("bad_security", f"The permissions are unreadable: {cause(cell, cells)}.")]
-    try:
-        lacks = check_descriptor(security.descriptor)
-    except InvalidDescriptor as problem:
-        return None, [("bad_security", f"The security descriptor is invalid: {problem}.")]
-    return security.descriptor, [(kind, _LACKS[kind]) for kind in lacks]
-
-
-def _read(records: Records, cells: NDArray[np.uint8], cell: int) -> _SecurityCell | None:
-    try:
-        descriptor = records.descriptor(cell)
-    except Unreadable:
+    def _read(self, cell: int) -> SecurityRecord | None:
+        with suppress(Unreadable):
+            record = self._records.security(cell)
+            return record if self._cells.item(cell // CELL_UNIT) & IN_USE else None
         return None
-    if not cells[cell // at.CELL_UNIT] & IN_USE:
-        return None
-    head = records.bytes_at(cell, at.SECURITY_DESCRIPTOR)
-    links = (at.SECURITY_NEXT, at.SECURITY_PREVIOUS, at.SECURITY_USERS)
-    return _SecurityCell._make((*(u32(head, field) for field in links), descriptor))
 
+    def _judge(self, cell: int) -> tuple[bytes | None, list[tuple[str, str]]]:
+        """A cell's descriptor if it is valid, and the findings for each key that uses it."""
+        record = self._used[cell]
+        if not record:
+            message = f"The permissions are unreadable: {cause(cell, self._cells)}."
+            return None, [("bad_security", message)]
+        try:
+            lacks = check_descriptor(record.descriptor)
+        except InvalidDescriptor as problem:
+            return None, [("bad_security", f"The security descriptor is invalid: {problem}.")]
+        return record.descriptor, [(kind, _LACKS[kind]) for kind in lacks]
 
-def _check_ring(
-    records: Records, cells: NDArray[np.uint8], first_rows: dict[int, int], findings: Findings
-) -> None:
-    """Every security cell is in one ring, linked both ways."""
-    ring: set[int] = set()
-    cell = min(first_rows, key=first_rows.__getitem__)
-    current = _read(records, cells, cell)
-    while current and cell not in ring:
-        ring.add(cell)
-        cells[cell // at.CELL_UNIT] |= CLAIMED
-        following = _read(records, cells, current.next)
-        if not following or following.previous != cell:
-            message = f"The ring of security cells is broken after cell {cell:#x}."
-            findings.add("broken_security_ring", message, first_rows.get(cell, 0))
-            return
-        cell, current = current.next, following
-    for cell in first_rows.keys() - ring:
-        message = "The key's security cell is not in the ring of the others."
-        findings.add("broken_security_ring", message, first_rows[cell])
+    def _check_counts(self, readable: dict[int, SecurityRecord]) -> None:
+        # Keys that are lost, or have lost their pointer, still count as users of some cell.
+        keys_are_lost = (self._keys["damage"] & (SUBKEYS_MISSING | STRAY)).any()
+        all_are_seen = len(readable) == len(self._used) and not keys_are_lost
+        for cell, record in readable.items():
+            users = self._users[cell]
+            if record.users < users or (record.users > users and all_are_seen):
+                message = f"The key's security cell counts {record.users} users, but has {users}."
+                self._findings.add("wrong_security_count", message, self._first_rows[cell])
+
+    def _check_ring(self, readable: dict[int, SecurityRecord]) -> None:
+        """All security cells form one ring, linked both ways."""
+        ring: set[int] = set()
+        cell = min(readable, key=self._first_rows.__getitem__)
+        record = readable[cell]
+        while cell not in ring:
+            ring.add(cell)
+            following = readable.get(record.next) or self._read(record.next)
+            if not following or following.previous != cell:
+                message = f"The ring of security cells is broken after cell {cell:#x}."
+                self._findings.add("broken_security_ring", message, self._first_rows.get(cell, 0))
+                return
+            cell, record = record.next, following
+        for cell in readable.keys() - ring:
+            message = "The key's security cell is not in the ring of the others."
+            self._findings.add("broken_security_ring", message, self._first_rows[cell])

@@ -4,7 +4,8 @@ from typing import NamedTuple, Self
 
 from portal.hives.index import STRAY, SUBKEYS_MISSING, HiveIndex
 from portal.hives.names import fold, split_path
-from portal.hives.reader import Key, Value
+from portal.hives.reader import Key
+from portal.hives.records import Value
 
 
 class Node(NamedTuple):

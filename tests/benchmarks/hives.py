@@ -19,7 +19,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 REAL_HIVES = ROOT.parent / "shared" / "hives"
 SYSTEM_PYTHON = "/usr/bin/python3"
-RUNS = 5
+RUNS = 9
 MB = 1_000_000
 
 
