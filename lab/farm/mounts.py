@@ -81,6 +81,10 @@ def _find_image(call: Call) -> tuple[Chain, Version]:
     path = PureWindowsPath(call.arguments["ImagePath"])
     if path.suffix.lower() not in (".vhd", ".vhdx") and "StorageType" not in call.arguments:
         raise CallFailed("No virtual disk provider knows this kind of file.", NO_PROVIDER)
+    return _find_file(call, path)
+
+
+def _find_file(call: Call, path: PureWindowsPath) -> tuple[Chain, Version]:
     for vdisk in call.vdisks:
         if path.name.casefold().startswith(vdisk.name.casefold()):
             chain = call.chain_of(vdisk)
@@ -89,6 +93,12 @@ def _find_image(call: Call) -> tuple[Chain, Version]:
                 if is_here and PureWindowsPath(_image_path(chain, version)) == path:
                     return chain, version
     raise CallFailed("The system cannot find the file specified.", NOT_FOUND)
+
+
+@cmdlet("Get-Item")
+def get_file(call: Call) -> Row:
+    path = PureWindowsPath(call.arguments["LiteralPath"])
+    return {"Name": path.name, "LastWriteTimeUtc": _find_file(call, path)[1].written_at}
 
 
 def _attached(call: Call) -> Mount | None:

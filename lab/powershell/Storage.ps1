@@ -33,6 +33,12 @@ function global:Get-DiskImage {
     Invoke-LabStorage $PSCmdlet
 }
 
+# Of Windows' paths, only the files of versions can be looked at.
+function global:Get-Item {
+    [CmdletBinding()] param([Parameter(Mandatory)][string]$LiteralPath)
+    Invoke-LabStorage $PSCmdlet
+}
+
 function global:Get-Disk {
     [CmdletBinding()] param([Parameter(ValueFromPipelineByPropertyName)][ValidateNotNull()][Nullable[uint32]]$Number)
     process { Invoke-LabStorage $PSCmdlet }

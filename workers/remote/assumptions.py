@@ -203,7 +203,7 @@ def _inherited(rights: int) -> bytes:
 
 
 def _locked(rights: int) -> bytes:
-    sacl = [(AUDIT, ON_FAILURE, rights, EVERYONE), (LABEL, 0, 1, LOW_INTEGRITY)]
+    sacl: list[Ace] = [(AUDIT, ON_FAILURE, rights, EVERYONE), (LABEL, 0, 1, LOW_INTEGRITY)]
     return _descriptor(TRUSTED_INSTALLER, PROTECTED, [(DENY, INHERITABLE, rights, EVERYONE)], sacl)
 
 

@@ -61,7 +61,7 @@ def survey(conn: Connection, ref: VersionRef, token: str) -> Survey:
     reply = BytesIO()
     exchange(
         conn,
-        "Survey",
+        "image/survey",
         {"token": token, "ref": asdict(ref)},
         _hash_request(dict.fromkeys(paths, HIVE_PIECE_BYTES)),
         reply.write,
@@ -93,7 +93,7 @@ def hash_files(
     with_pieces = set(split)
     sizes = {path: FILE_PIECE_BYTES if path in with_pieces else 0 for path in paths}
     reply = BytesIO()
-    exchange(conn, "HashFiles", {"token": token}, _hash_request(sizes), reply.write)
+    exchange(conn, "image/hash_files", {"token": token}, _hash_request(sizes), reply.write)
     return _read_digests(reply, sizes)
 
 
@@ -110,7 +110,7 @@ def download(
             contents = bytes(received[: missing[0].size])
             del received[: len(contents)]
             if hashlib.sha256(contents).hexdigest() != missing[0].sha256:
-                raise damaged_reply("Download")
+                raise damaged_reply("image/download")
             on_piece(missing.popleft(), contents)
 
     failures = 0  # since the last try that made headway
@@ -118,9 +118,9 @@ def download(
         before = len(missing)
         received.clear()
         try:
-            exchange(conn, "Download", {"token": token}, _range_request(missing), on_reply)
+            exchange(conn, "image/download", {"token": token}, _range_request(missing), on_reply)
             if missing:
-                raise damaged_reply("Download")
+                raise damaged_reply("image/download")
         except ConnectionLost:
             failures = failures + 1 if len(missing) == before else 0
             if failures == DOWNLOAD_TRIES:
@@ -132,7 +132,7 @@ def clean_up(conn: Connection, token: str) -> None:
     """Stop the token's scripts, unload, dismount, and remove its folder. Safe to repeat."""
     for has_snap_in in (False, True):
         result = conn.run(
-            "CleanUp",
+            "image/clean_up",
             {"token": token, "has_snap_in": has_snap_in},
             deadline=CLEAN_UP_SECONDS,
             libraries=(*LIBRARIES, SNAP_IN) if has_snap_in else LIBRARIES,

@@ -13,7 +13,7 @@ from workers.remote.transport import SCRIPTS, Connection, Record
 
 # Every script gets all of the C#, which is therefore always the same assembly.
 LIBRARIES = (
-    *sorted(f"image/{source.name}" for source in (SCRIPTS / "image").glob("*.cs")),
+    *sorted(f"csharp/{source.name}" for source in (SCRIPTS / "csharp").glob("*.cs")),
     "Scratch.ps1",
     "Mounts.ps1",
 )

@@ -30,7 +30,7 @@ def apply(
     `images.clean_up`, and discard it.
     """
     conn.run(
-        "Apply",
+        "image/apply",
         {"token": token, "ref": asdict(ref)},
         deadline=WORK_SECONDS,
         libraries=(*LIBRARIES, SNAP_IN),
@@ -44,7 +44,7 @@ def self_test(conn: Connection, token: str) -> list[Check]:
     hives = {assumptions.HIVE: assumptions.HIVE_FILE}
     plans = (pack_plan(trial.operations, hives, assumptions.content) for trial in trials)
     result = conn.run(
-        "SelfTest",
+        "image/self_test",
         {
             "token": token,
             "hive": assumptions.HIVE_FILE,

@@ -1,6 +1,5 @@
 # Mounts and dismounts, on the record. A scratch folder has at most one of the records
 # 'mount-image' (the path given to Mount-DiskImage) and 'mount-vdisk' (the id given to Mount-PvsDisk).
-$NothingMapped = 17
 
 function Mount-ForReading($Ref) {
     $version = Get-CheckedVersion $Ref
@@ -16,7 +15,9 @@ function Mount-ForReading($Ref) {
         $Scratch.Record('mount-image', $path)
         $null = Mount-DiskImage @image -Access ReadOnly -NoDriveLetter
     }
-    Select-WindowsVolume { Get-DiskImage @image | Get-Disk | Get-Partition }
+    Select-WindowsVolume {
+        (Get-DiskImage @image | Get-Disk -ErrorAction Ignore | Get-Partition -ErrorAction Ignore).AccessPaths
+    }
 }
 
 function Mount-ForWriting($Ref) {
@@ -35,7 +36,32 @@ function Mount-ForWriting($Ref) {
         throw "PVS mounted the vDisk on $env:COMPUTERNAME without a drive letter. Turn automount on there with 'mountvol /E', then try again."
     }
     # The letter may be that of a System Reserved volume.
-    Select-WindowsVolume { Get-Partition -DiskNumber (Get-Partition -DriveLetter "$letter"[0]).DiskNumber }
+    $drive = "$letter"[0]
+    Select-WindowsVolume {
+        "${drive}:\"
+        $first = Get-Partition -DriveLetter $drive -ErrorAction Ignore
+        if ($first) { (Get-Partition -DiskNumber $first.DiskNumber -ErrorAction Ignore).AccessPaths }
+    }
+}
+
+# When each earlier version's file was last written. Writing to one would break all above it.
+function Get-ParentTimes($Ref) {
+    $folder = (Get-VersionPath $Ref (Get-CheckedVersion $Ref)) -replace '[^\\]+$'
+    $times = @{}
+    foreach ($version in Get-Versions $Ref.vdisk_id) {
+        $file = Get-Item -LiteralPath ($folder + $version.DiskFileName) -ErrorAction Ignore
+        if ($file -and $version.Version -lt $Ref.number) { $times[$file.Name] = $file.LastWriteTimeUtc }
+    }
+    $times
+}
+
+function Assert-ParentsUnchanged($Ref, [hashtable]$Before) {
+    $after = Get-ParentTimes $Ref
+    foreach ($name in $Before.Keys) {
+        if ($after.ContainsKey($name) -and $after[$name] -ne $Before[$name]) {
+            throw "$name changed on $env:COMPUTERNAME while version $($Ref.number) was being written. Discard that version, and compare the file with another server's copy before any device boots it."
+        }
+    }
 }
 
 # The versions of an image share a disk signature, so a server must hold one at a time.
@@ -44,28 +70,24 @@ function Assert-NothingMounted {
     if ($other) {
         throw "Another job ($other) has an image mounted on $env:COMPUTERNAME. Try again once it has ended or been cleaned up."
     }
-    if (Get-MappedDisk) {
+    if (Get-PvsMountedDisk -ServerName $env:COMPUTERNAME) {
         throw "Someone else has mounted a vDisk on $env:COMPUTERNAME. Try again once it is unmounted in the PVS console."
     }
 }
 
-function Get-MappedDisk {
-    try { Get-PvsMountedDisk -ServerName $env:COMPUTERNAME }
-    catch { if ((Get-Failure $_).pvs_code -ne $NothingMapped) { throw } }
-}
-
-# Windows takes the format from the extension unless told, and does not know .avhd or .avhdx.
+# Windows takes the format from the extension unless told, and does not know .avhd or .avhdx. Its
+# storage cmdlets live in a module, where a script's $ErrorActionPreference does not reach.
 function Get-ImageArguments([string]$Path) {
-    @{ ImagePath = $Path; StorageType = $(if ($Path -like '*x') { 'VHDX' } else { 'VHD' }) }
+    $type = if ($Path -like '*x') { 'VHDX' } else { 'VHD' }
+    @{ ImagePath = $Path; StorageType = $type; ErrorAction = 'Stop' }
 }
 
 # Volumes arrive a moment after their disk. A disk that stays offline is never forced online,
 # which would rewrite its signature.
-function Select-WindowsVolume([scriptblock]$Partitions) {
+function Select-WindowsVolume([scriptblock]$Roots) {
     foreach ($attempt in 1..8) {
-        foreach ($partition in & $Partitions) {
-            $root = @($partition.AccessPaths) -like '\\[?]\Volume*'
-            if ($root -and [PvsPortal.Volume]::HoldsWindows($root[0])) { return $Scratch.Record('root', $root[0]) }
+        foreach ($root in & $Roots) {
+            if ($root -and [PvsPortal.Volume]::HoldsWindows($root)) { return $Scratch.Record('root', $root) }
         }
         Start-Sleep -Milliseconds 250
     }
@@ -85,7 +107,7 @@ function Undo-Mount {
         }
         $Scratch.Forget('mount-image')
         $vdisk = $Scratch.Read('mount-vdisk')
-        if ($vdisk -and "$((Get-MappedDisk).DiskLocatorId)" -eq $vdisk) {
+        if ($vdisk -and "$((Get-PvsMountedDisk -ServerName $env:COMPUTERNAME).DiskLocatorId)" -eq $vdisk) {
             Write-Log 'Dismounting'
             $null = Dismount-PvsDisk
         }
@@ -97,7 +119,7 @@ function Test-Attached([string]$Path) {
     $image = Get-ImageArguments $Path
     try { (Get-DiskImage @image).Attached }
     # The file may have been deleted since, or its store be out of reach while it is still attached.
-    catch { [bool](Get-Disk | Where-Object { $_.Location -eq $Path }) }
+    catch { [bool](Get-Disk -ErrorAction Stop | Where-Object { $_.Location -eq $Path }) }
 }
 
 # Runs $Work, first undoing what an earlier try left. If it fails, nothing stays mounted; should

@@ -40,7 +40,8 @@ namespace PvsPortal
                 : volume.OpenExisting(path, operation.HasContents ? Purpose.Write : Purpose.Adjust))
             {
                 if (operation.HasContents) WriteContents(entry);
-                if (found == null || !Descriptor.Same(before.Security, after.Security)) entry.WriteSecurity(after.Security);
+                bool keepsSecurity = before != null && Descriptor.Same(before.Security, after.Security);
+                if (!keepsSecurity) entry.WriteSecurity(after.Security);
             }
             Finish(path, after);
         }

@@ -109,7 +109,8 @@ namespace PvsPortal
                 foreach (var child in children)
                 {
                     string name = child.Key;
-                    Visit(path + "\\" + Text.Escape(name), child.Value, depth + 1, purpose => entry.Open(name, purpose));
+                    Func<Purpose, Entry> openChild = purpose => entry.Open(name, purpose);
+                    Visit(path + "\\" + Text.Escape(name), child.Value, depth + 1, openChild);
                 }
             }
         }

@@ -82,7 +82,12 @@ namespace PvsPortal
             switch (kind)
             {
                 case Kind.Key:
-                    return new KeyState { IsLink = request.ReadBoolean(), ClassName = wire.ReadName(), Security = wire.ReadBytes() };
+                    return new KeyState
+                    {
+                        IsLink = request.ReadBoolean(),
+                        ClassName = wire.ReadName(),
+                        Security = wire.ReadBytes(),
+                    };
                 case Kind.Value:
                     return new ValueState { Type = request.ReadUInt32(), Data = wire.ReadBytes() };
                 case Kind.File:

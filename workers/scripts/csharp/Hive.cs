@@ -7,6 +7,8 @@ namespace PvsPortal
     public static class Hive
     {
         const string RecordPrefix = "hive-";
+        const string StillLoaded = "The image stays mounted. Close whatever has that key open on the server, "
+            + "such as regedit, and clean up again.";
         const int UnloadTries = 8, UnloadPause = 250;
         static readonly IntPtr LocalMachine = new IntPtr(unchecked((int)0x80000002));
         static readonly string[] LogSuffixes = { ".LOG", ".LOG1", ".LOG2" };
@@ -20,15 +22,12 @@ namespace PvsPortal
                 string name = scratch.Read(record);
                 try
                 {
-                    Unload(name);
+                    Surprise.At(@"HKEY_LOCAL_MACHINE\" + name, StillLoaded, () => Unload(name));
                     scratch.Forget(record);
                 }
                 catch (Surprise surprise)
                 {
-                    refusal = surprise.At(
-                        @"HKEY_LOCAL_MACHINE\" + name,
-                        "The image stays mounted. Close whatever has that key open on the server, "
-                        + "such as regedit, and clean up again.");
+                    refusal = surprise;
                 }
             }
             if (refusal != null) throw refusal;

@@ -1,12 +1,13 @@
 namespace PvsPortal
 {
-    using System;
     using System.Collections.Generic;
 
     // A list of operations, read and validated whole before anything is mounted.
     public sealed class Plan
     {
-        const string Replan = "Nothing after it was written. Discard this version, capture the target and plan again.";
+        const string LeaveOut = "Nothing was written. Leave this change out of the plan.";
+        const string Repair = "Nothing was written. Scan the target, and repair it first.";
+        const string Replan = "Writing stopped there. Discard this version, capture the target and plan again.";
 
         readonly Dictionary<string, string> hiveFiles = new Dictionary<string, string>(); // by area
         readonly List<Operation> operations = new List<Operation>();
@@ -16,11 +17,14 @@ namespace PvsPortal
         public Plan(Wire wire)
         {
             this.wire = wire;
-            for (int count = wire.Request.ReadInt32(); count > 0; count--) hiveFiles.Add(wire.ReadName(), wire.ReadName());
+            for (int count = wire.Request.ReadInt32(); count > 0; count--)
+            {
+                hiveFiles.Add(wire.ReadName(), wire.ReadName());
+            }
             for (int count = wire.Request.ReadInt32(); count > 0; count--)
             {
                 Operation operation = Operation.Read(wire);
-                Attempt(operation.Label, "Nothing was written. Leave this change out of the plan.", operation.Validate);
+                Surprise.At(operation.Label, LeaveOut, operation.Validate);
                 operations.Add(operation);
             }
         }
@@ -34,12 +38,11 @@ namespace PvsPortal
                 foreach (var hive in hiveFiles)
                 {
                     wire.Log("Loading " + hive.Key);
-                    Attempt(
-                        hive.Value, "Nothing was written. Scan the target, and repair it first.",
-                        () => hives.Add(hive.Key, Hive.Load(scratch, hive.Key, volume, hive.Value)));
+                    Surprise.At(hive.Value, Repair, () =>
+                        hives.Add(hive.Key, Hive.Load(scratch, hive.Key, volume, hive.Value)));
                 }
                 using (var files = new FileWriter(scratch, volume, wire)) Run(hives, files);
-                foreach (var hive in hives) Attempt(hive.Key, Replan, hive.Value.Root.Flush);
+                foreach (var hive in hives) Surprise.At(hive.Key, Replan, hive.Value.Root.Flush);
             }
             finally
             {
@@ -52,7 +55,7 @@ namespace PvsPortal
             int done = 0;
             foreach (Operation operation in operations)
             {
-                Attempt(operation.Label, Replan, () =>
+                Surprise.At(operation.Label, Replan, () =>
                 {
                     if (operation.Area == "") files.Run(operation);
                     else KeyWriter.Run(hives[operation.Area], operation);
@@ -60,18 +63,6 @@ namespace PvsPortal
                 wire.Progress(++done, operations.Count);
             }
             wire.Log("Wrote and read back " + done + " operations");
-        }
-
-        static void Attempt(string place, string nextStep, Action step)
-        {
-            try
-            {
-                step();
-            }
-            catch (Surprise surprise)
-            {
-                throw surprise.At(place, nextStep);
-            }
         }
     }
 }

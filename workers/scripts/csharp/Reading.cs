@@ -35,63 +35,42 @@ namespace PvsPortal
         // The request: a count, then each range's path, offset and size. The reply: their bytes.
         public static void Send(Scratch scratch, Volume image, Wire wire)
         {
-            // All of the request is read first, because the portal does not listen while it sends.
-            var ranges = new Range[wire.Request.ReadInt32()];
-            for (int i = 0; i < ranges.Length; i++)
-            {
-                ranges[i] = new Range { Path = wire.ReadName(), Offset = wire.Request.ReadInt64(), Size = wire.Request.ReadInt64() };
-            }
             var buffer = new byte[1 << 20];
+            int count = wire.Request.ReadInt32();
             using (var own = new Volume(scratch.Folder))
             {
-                for (int done = 0; done < ranges.Length; wire.Progress(++done, ranges.Length))
+                for (int done = 0; done < count; wire.Progress(++done, count))
                 {
-                    Range range = ranges[done];
-                    try
+                    string path = wire.ReadName();
+                    long offset = wire.Request.ReadInt64(), end = offset + wire.Request.ReadInt64();
+                    Surprise.At(path, "It cannot be downloaded.", () =>
                     {
-                        using (Entry file = range.Path == ListingName
-                            ? OpenContents(own, "\\" + ListingName) : OpenContents(image, range.Path))
+                        bool isListing = path == ListingName;
+                        using (Entry file = OpenContents(isListing ? own : image, isListing ? "\\" + path : path))
                         {
-                            Copy(file, range, buffer, wire);
+                            Copy(file, offset, end, buffer, wire);
                         }
-                    }
-                    catch (Surprise surprise)
-                    {
-                        throw surprise.At(range.Path, "It cannot be downloaded.");
-                    }
+                    });
                 }
             }
         }
 
-        static void Copy(Entry file, Range range, byte[] buffer, Wire wire)
+        static void Copy(Entry file, long offset, long end, byte[] buffer, Wire wire)
         {
-            for (long sent = 0; sent < range.Size; )
+            while (offset < end)
             {
-                int length = file.Read(range.Offset + sent, buffer, (int)Math.Min(buffer.Length, range.Size - sent));
+                int length = file.Read(offset, buffer, (int)Math.Min(buffer.Length, end - offset));
                 Surprise.Unless(length > 0, "it is shorter than when it was hashed");
                 wire.Reply.Write(buffer, 0, length);
-                sent += length;
+                offset += length;
             }
         }
 
         // A reparse point's own data is not its contents, and must not be mistaken for them.
         static Entry OpenContents(Volume volume, string path)
         {
-            using (Entry entry = volume.OpenExisting(path, Purpose.Inspect))
-            {
-                FileState state = entry.Describe();
-                if (state.IsFolder || state.IsReparsePoint)
-                {
-                    throw new Surprise("it is a folder or a link", Surprise.CannotAccess);
-                }
-            }
-            return volume.OpenExisting(path, Purpose.Read);
-        }
-
-        struct Range
-        {
-            public string Path;
-            public long Offset, Size;
+            return volume.OpenExisting(path, Purpose.Read).Provided(
+                state => !state.IsFolder && !state.IsReparsePoint, "it is a folder or a link", Surprise.CannotAccess);
         }
     }
 }

@@ -1,4 +1,4 @@
-# Hashes files of the image that Survey.ps1 mounted.
+# Hashes files of the image that survey.ps1 mounted.
 Use-Scratch {
     $wire = New-Wire
     Use-Volume { [PvsPortal.Reading]::Hash($Volume, $wire) }

@@ -15,12 +15,13 @@ namespace PvsPortal
         }
 
         // A disk may also have a System Reserved or recovery volume, or one with no file system.
+        // A running Windows keeps this file locked, so the server's own volume can never pass.
         public static bool HoldsWindows(string root)
         {
             try
             {
                 using (var volume = new Volume(root))
-                using (Entry hive = volume.Open(@"\Windows\System32\config\SYSTEM", Purpose.Inspect))
+                using (Entry hive = volume.Open(@"\Windows\System32\config\SYSTEM", Purpose.Read))
                 {
                     return hive != null;
                 }
@@ -90,18 +91,9 @@ namespace PvsPortal
         static Entry Enter(Entry parent, string name)
         {
             Entry child = parent.Open(name, Purpose.Traverse);
-            if (child == null) return null;
-            try
-            {
-                FileState state = child.Describe();
-                if (state.IsFolder && !state.IsReparsePoint) return child;
-                throw new Surprise("the path passes through a junction, link or file", Surprise.PathNotFound);
-            }
-            catch (Surprise)
-            {
-                child.Dispose();
-                throw;
-            }
+            return child == null ? null : child.Provided(
+                state => state.IsFolder && !state.IsReparsePoint, "the path passes through a junction, link or file",
+                Surprise.PathNotFound);
         }
 
         static Entry Found(Entry entry, string otherwise)

@@ -62,6 +62,21 @@ namespace PvsPortal
             return state;
         }
 
+        // Itself if the condition holds; otherwise it is closed.
+        public Entry Provided(Predicate<FileState> holds, string otherwise, int code)
+        {
+            try
+            {
+                if (holds(Describe())) return this;
+                throw new Surprise(otherwise, code);
+            }
+            catch (Surprise)
+            {
+                Dispose();
+                throw;
+            }
+        }
+
         // The names of its alternate data streams, joined by colons.
         public string ReadStreams()
         {

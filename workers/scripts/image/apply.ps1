@@ -1,6 +1,7 @@
 # Writes a plan's operations into a maintenance version, and leaves nothing mounted or loaded.
 Use-Scratch {
     $plan = [PvsPortal.Plan]::new((New-Wire))
+    $parents = Get-ParentTimes $Parameters.ref
     Use-Mount {
         Mount-ForWriting $Parameters.ref
         Use-Volume {
@@ -10,6 +11,7 @@ Use-Scratch {
         }
     }
     Undo-Mount
+    Assert-ParentsUnchanged $Parameters.ref $parents
     $Scratch.Remove()
 }
 Write-Result @{}

@@ -1,6 +1,7 @@
 namespace PvsPortal
 {
     using System;
+    using System.ComponentModel;
     using System.Diagnostics;
     using System.IO;
     using System.Linq;
@@ -36,8 +37,11 @@ namespace PvsPortal
             Folder = Path.Combine(home, token);
             using (var volume = new Volume(programData))
             {
-                MakePrivateFolder(volume, "\\" + Home);
-                MakePrivateFolder(volume, "\\" + Home + "\\" + token);
+                Surprise.At(home, "Delete that folder, and the portal will create it again.", () =>
+                {
+                    MakePrivateFolder(volume, "\\" + Home);
+                    MakePrivateFolder(volume, "\\" + Home + "\\" + token);
+                });
             }
             presence = Hold(PathOf(ProcessPrefix + Process.GetCurrentProcess().Id));
         }
@@ -139,15 +143,14 @@ namespace PvsPortal
             }
             catch (Surprise surprise)
             {
-                if (surprise.Code != Surprise.AlreadyExists) throw surprise.At(volume.Root + path, "Check that disk.");
+                if (surprise.Code != Surprise.AlreadyExists) throw;
             }
             using (Entry folder = volume.OpenExisting(path, Purpose.Inspect))
             {
                 Surprise.Unless(
                     !folder.Describe().IsReparsePoint
                         && Descriptor.SameOwnerAndAccess(folder.ReadSecurity(), AdministratorsOnly),
-                    volume.Root + path + " is not private to administrators. Delete it, and the portal "
-                        + "will create it again.");
+                    "it is not private to administrators");
             }
         }
 
@@ -171,8 +174,10 @@ namespace PvsPortal
             {
                 using (Process process = Process.GetProcessById(id)) process.Kill();
             }
-            catch (ArgumentException) { } // it had just ended
+            // It had just ended, or was ending. The caller waits for its file either way.
+            catch (ArgumentException) { }
             catch (InvalidOperationException) { }
+            catch (Win32Exception) { }
         }
 
         static FileStream Hold(string path)

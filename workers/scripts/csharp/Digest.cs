@@ -74,7 +74,7 @@ namespace PvsPortal
             reply.Write(Size);
             reply.Write(Sha256);
             reply.Write(count);
-            ((MemoryStream)pieces.BaseStream).WriteTo(reply.BaseStream);
+            reply.Write(((MemoryStream)pieces.BaseStream).ToArray());
         }
     }
 }

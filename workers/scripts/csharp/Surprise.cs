@@ -51,10 +51,17 @@ namespace PvsPortal
             throw new Surprise("Windows could not " + action + " (error " + code + detail + ")", code);
         }
 
-        // The same, as a sentence that names where it happened and what to do.
-        public Surprise At(string place, string nextStep)
+        // Runs a step. A surprise in it becomes a sentence that says where, and what to do.
+        public static void At(string place, string nextStep, Action step)
         {
-            return new Surprise(Text.Escape(place) + ": " + Message + ". " + nextStep, Code);
+            try
+            {
+                step();
+            }
+            catch (Surprise surprise)
+            {
+                throw new Surprise(Text.Escape(place) + ": " + surprise.Message + ". " + nextStep, surprise.Code);
+            }
         }
     }
 }
