@@ -177,6 +177,10 @@ def discard(actor: User, promotion: Promotion) -> Job:
         require_changes_allowed(vdisk.farm)
     title = f"Discard {promotion}: {promotion.title}"
     job = enqueue(actor, JobKind.DISCARD, title, vdisk, needs=[vdisk.lock], promotion=promotion.pk)
+    promotion.job = job
+    if promotion.state == PromotionState.PLANNING:  # its plan will be ignored
+        promotion.state, promotion.failure = PromotionState.FAILED, "It is being discarded."
+    promotion.save()
     record_step(actor, promotion, "discard_requested", f"Asked to discard “{promotion.title}”")
     return job
 
@@ -200,6 +204,8 @@ def require_state(promotion: Promotion, states: Sequence[str], participle: str) 
 
 def _require_unapplied(promotion: Promotion, participle: str) -> None:
     require_state(promotion, Promotion.UNAPPLIED, participle)
+    if promotion.job and promotion.job.kind == JobKind.DISCARD and promotion.job.is_active:
+        raise Refused("This promotion is being discarded. Make a new one.")
     if promotion.version:
         raise Refused(
             f"{promotion.version} remains from the last attempt. Wait for the clean-up to delete "

@@ -121,13 +121,17 @@ def roll_back_promotion(actor: User, promotion: Promotion) -> Job:
     require_role(actor, Role.APPROVER, "roll back")
     require_state(promotion, [PromotionState.RELEASED], "rolled back")
     assert promotion.version
-    return roll_back(actor, promotion.version)
+    promotion.job = roll_back(actor, promotion.version)
+    promotion.save(update_fields=["job"])
+    return promotion.job
 
 
 def _release(actor: User, version: Version, access: str, overrides: Mapping[str, str]) -> Job:
     if not is_held_by_override(version):
         check_releasable(version, access)
     overrides = overrides_for(release_gates(version, access, actor, {}), overrides)
+    if overrides:
+        require_role(actor, Role.APPROVER, "override a gate")
     gates = release_gates(version, access, actor, overrides)
     if any(not gate.holds and (gate.name, gate.state) not in WAITED_FOR for gate in gates):
         raise GatesUnmet(gates)

@@ -1,0 +1,1 @@
+"""The pages: parse, call a query or an action, present."""

@@ -1,0 +1,50 @@
+from django.http import HttpResponse
+
+from portal.models import Farm, Finding, Lineage
+from portal.queries.audit import search_events
+from portal.queries.lookup import find, visible
+from portal.queries.overview import describe_versions, history_progress, needs_attention, site_table
+from portal.queries.values import values_of
+from portal.web.base import Request, page, paged, show
+
+
+@page
+def overview(request: Request) -> HttpResponse:
+    environments, rows = site_table(request.user)
+    return show(
+        request,
+        "overview",
+        environments=environments,
+        rows=rows,
+        attention=needs_attention(request.user),
+        history=history_progress(request.user),
+        has_farm=visible(request.user, Farm).exists(),
+    )
+
+
+@page
+def lineage(request: Request, id: int) -> HttpResponse:
+    lineage = find(request.user, Lineage, id)
+    vdisks = lineage.vdisks.select_related("environment", "farm").order_by("environment__position")
+    columns = [
+        {
+            "vdisk": vdisk,
+            "values": values_of(vdisk),
+            "versions": describe_versions(
+                list(vdisk.versions.select_related("parent", "created_by").order_by("-pk"))
+            ),
+        }
+        for vdisk in vdisks
+    ]
+    events = paged(request, search_events(request.user, lineage.pk))
+    return show(request, "lineage", lineage=lineage, columns=columns, events=events)
+
+
+@page
+def health(request: Request) -> HttpResponse:
+    cells = [cell for _, cells in site_table(request.user)[1] for cell in cells if cell]
+    snapshots = [cell.booting.version.snapshot_id for cell in cells if cell.booting]
+    findings = visible(request.user, Finding).filter(snapshot__in=snapshots)
+    findings = findings.exclude(severity="note").select_related("snapshot__version__vdisk")
+    unknown = [cell for cell in cells if not (cell.booting and cell.booting.version.snapshot_id)]
+    return show(request, "health", findings=paged(request, findings), unknown=unknown, cells=cells)
