@@ -2,6 +2,9 @@
 
 A request is its length, then tagged items: the function's name and its arguments. A reply is a
 status, a number, and a length followed by that many bytes.
+
+A fault at one of these functions, set before the script starts, fails it with the fault's Win32
+code or else hangs it.
 """
 
 import logging

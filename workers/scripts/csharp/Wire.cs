@@ -72,12 +72,15 @@ namespace PvsPortal
         {
             readonly Func<byte[]> receive;
             readonly Action<string> send;
-            MemoryStream block = new MemoryStream();
+            MemoryStream block;
 
+            // Waiting for the first block stops a script that started late, when its caller has
+            // already given up and cleaned up, from going on to mount anything.
             public Blocks(Func<byte[]> receive, Action<string> send)
             {
                 this.receive = receive;
                 this.send = send;
+                block = new MemoryStream(receive());
             }
 
             public override bool CanRead { get { return true; } }
