@@ -56,9 +56,9 @@ class Security:
         return descriptors
 
     def _read(self, cell: int) -> SecurityRecord | None:
-        with suppress(Unreadable):
-            record = self._records.security(cell)
-            return record if self._cells.item(cell // CELL_UNIT) & IN_USE else None
+        if cell // CELL_UNIT < len(self._cells) and self._cells.item(cell // CELL_UNIT) & IN_USE:
+            with suppress(Unreadable):
+                return self._records.security(cell)
         return None
 
     def _judge(self, cell: int) -> tuple[bytes | None, list[tuple[str, str]]]:
