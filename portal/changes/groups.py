@@ -67,7 +67,12 @@ class _Grouping:
         ]
         self._follow_mentions(loose)
         found = (self._owner(change, unit) for change, unit in loose)
-        return [self.owners.spelled(group or next(found)) for group, _ in places]
+        groups = [group or next(found) for group, _ in places]
+        # A new key or folder goes with the first thing in it, as a vendor's goes with its product.
+        for index in reversed(range(len(groups) - 1)):
+            if _is_new_parent(self.changes[index], self.changes[index + 1]):
+                groups[index] = groups[index + 1]
+        return list(map(self.owners.spelled, groups))
 
     def _place(self, change: Change) -> tuple[str, str]:
         """The group where the path tells it, else the unit that the change is part of."""
@@ -133,6 +138,15 @@ class _Grouping:
         if change.address.area == VOLUME and change.op in (Op.ADDED, Op.REMOVED):
             return self.owned.get(fold(change.address.path), WINDOWS)
         return WINDOWS
+
+
+def _is_new_parent(change: Change, following: Change) -> bool:
+    outer, inner = change.address, following.address
+    return (
+        change.op is Op.ADDED
+        and outer.name is inner.name is outer.element is None
+        and (outer.area, outer.path) == (inner.area, paths.parent(inner.path))
+    )
 
 
 def _texts(change: Change, kept: Mapping[str, Stored]) -> list[str]:

@@ -6,7 +6,7 @@ from portal.changes.model import FileState, KeyState, State
 from portal.formats.filelist import Entry
 from portal.hives import Key
 
-ARCHIVE, NORMAL, ENCRYPTED = 0x20, 0x80, 0x4000
+FOLDER, ARCHIVE, NORMAL, _REPARSE_POINT, ENCRYPTED = 0x10, 0x20, 0x80, 0x400, 0x4000
 SETTABLE = 0x2007
 """Read-only, hidden, system and not indexed. The other bits say how NTFS stores a file."""
 
@@ -30,18 +30,18 @@ def file_state(entry: Entry, descriptors: Mapping[str, bytes]) -> FileState:
 
 def is_link(state: State | None) -> bool:
     if isinstance(state, FileState):
-        return bool(state.reparse)
+        return bool(state.reparse or state.attributes & _REPARSE_POINT)
     return isinstance(state, KeyState) and state.is_link
 
 
 def has_contents(state: FileState) -> bool:
-    return not state.is_folder and not state.reparse
+    return not state.is_folder and not is_link(state)
 
 
 def shape(state: State | None) -> object:
     """What cannot be changed in place: the thing must be deleted and made again."""
     if isinstance(state, FileState):
-        return state.is_folder, state.reparse
+        return state.is_folder, is_link(state), state.reparse
     if isinstance(state, KeyState):
         return state.is_link, state.class_name
     return None

@@ -58,15 +58,19 @@ def check_target(target: Reader, operations: Sequence[Operation], ledger: Ledger
         ledger.warn("The target has servicing pending, which its next boot will finish", path)
     for area in sorted({address.area for address in addresses} - {VOLUME}):
         index = hives.scan(target.hive_bytes(area))
-        for finding in index.findings:
-            if finding.loses_data:
-                reason = (
-                    f"The target is damaged here, and writing loads the hive. {finding.message} "
-                    f"{finding.at_load} Repair the target first."
-                )
-                ledger.block("corruption", paths.full(Address(area, finding.path)), reason)
-            elif finding.kind == "dirty":
-                ledger.warn("Sound, but not flushed and without usable logs in the target", area)
+        harmful = [finding for finding in index.findings if finding.loses_data]
+        for finding in harmful:
+            reason = (
+                f"The target is damaged here, and writing loads the hive. {finding.message} "
+                f"{finding.at_load} Repair the target first."
+            )
+            ledger.block("corruption", paths.full(Address(area, finding.path)), reason)
+        if index.status == "dirty":
+            ledger.warn("Sound, but not flushed and without usable logs in the target", area)
+        elif index.status == "damaged" and not harmful:
+            for unreadable in hives.diff(index, index):
+                reason = "Damage hides part of it, so no write could be verified. Repair it first."
+                ledger.block("corruption", paths.full(Address(area, unreadable.path)), reason)
 
 
 def check_writes(

@@ -54,7 +54,7 @@ def _count(state: State | None) -> int | None:
 
 
 def is_policy_version(library: Library, step: Step, slot: Slot) -> bool:
-    """Whether the step changes nothing in the target's gpt.ini but what `PolicyVersions` moves."""
+    """Whether the step changes nothing in the target's gpt.ini but its counted settings."""
     found = step.address.area == VOLUME and _POLICY_FILE.match(fold(step.address.path))
     if not found or found[2] != "GPT.INI":
         return False
@@ -63,47 +63,45 @@ def is_policy_version(library: Library, step: Step, slot: Slot) -> bool:
     return theirs is not None and _other_lines(theirs) in known
 
 
-class PolicyVersions:
-    """Windows applies a local policy again only when its gpt.ini has a new version."""
+def raise_policy_versions(editor: Editor) -> set[Slot]:
+    """Windows applies a local policy again only at a new version. Returns each gpt.ini raised."""
+    halves = defaultdict(set)
+    for slot in editor.draft.written():
+        found = slot.address.area == VOLUME and _POLICY_FILE.match(fold(slot.address.path))
+        if found and found[2] != "GPT.INI" and slot.state != slot.original:
+            halves[slot.address.path[: found.end(1)]].add(found[2])
+    files = {editor.draft.slot(Address(VOLUME, rf"{top}\gpt.ini")): top for top in halves}
+    return {
+        slot
+        for slot, top in files.items()
+        if slot.parent and slot.parent.state and _raise_version(editor, slot, halves[top])
+    }
 
-    def __init__(self, editor: Editor) -> None:
-        self.editor = editor
 
-    def raise_all(self) -> set[Slot]:
-        """Raise the version of each policy that the draft changes, and return their gpt.ini."""
-        halves = defaultdict(set)
-        for slot in self.editor.draft.written():
-            found = slot.address.area == VOLUME and _POLICY_FILE.match(fold(slot.address.path))
-            if found and found[2] != "GPT.INI" and slot.state != slot.original:
-                halves[slot.address.path[: found.end(1)]].add(found[2])
-        raised = (self._raise(rf"{folder}\gpt.ini", halves[folder]) for folder in halves)
-        return set(filter(None, raised))
-
-    def _raise(self, path: str, halves: set[str]) -> Slot | None:
-        editor = self.editor
-        slot = editor.draft.slot(Address(VOLUME, path))
-        theirs = _source_state(editor.after, path)
-        model = slot.state or theirs
-        ours = _read(editor.library, model)
-        if not (ours and isinstance(model, FileState) and slot.parent and slot.parent.state):
-            if slot.parent and slot.parent.state:
-                message = "A local policy changes, but has no readable gpt.ini to raise"
-                editor.ledger.warn(message, shown_path(slot.address))
-            return None
-        settings = _counted(ours)
-        for key, (name, value) in _counted(_read(editor.library, theirs)).items():
-            if key != "VERSION":
-                name, own = settings.get(key, (name, ""))
-                settings[key] = name, _extensions(own + value)
-        first, now = _version(_read(editor.library, slot.original)), _version(ours)
-        machine = max(now % 65536, first % 65536 + ("MACHINE\\" in halves)) % 65536
-        user = max(now >> 16, (first >> 16) + ("USER\\" in halves)) % 65536
-        settings["VERSION"] = "Version", str(user << 16 | machine)
-        written = _COUNTED.sub(lambda line: "=".join(settings[fold(line[1])]), ours.text)
-        for key in sorted(settings.keys() - _counted(ours).keys()):
-            written = written.rstrip("\r\n") + ours.newline + "=".join(settings[key]) + ours.newline
-        editor.draft.write(slot, editor.library.with_contents(model, ours.encode(written)))
-        return slot
+def _raise_version(editor: Editor, slot: Slot, halves: set[str]) -> bool:
+    library = editor.library
+    theirs = _source_state(editor.after, slot.address.path)
+    model = slot.state or theirs
+    ours = _read(library, model)
+    if not (ours and isinstance(model, FileState)):
+        message = "A local policy changes, but has no readable gpt.ini to raise"
+        editor.ledger.warn(message, shown_path(slot.address))
+        return False
+    settings = _counted(ours)
+    for key, (name, value) in _counted(_read(library, theirs)).items():
+        if key != "VERSION":
+            own_name, own = settings.get(key, (name, ""))
+            settings[key] = own_name, _extensions(own + value)
+    # The user half counts in the upper 16 bits, the machine half in the lower.
+    first, now = _version(_read(library, slot.original)), _version(ours)
+    machine = max(now % 65536, first % 65536 + ("MACHINE\\" in halves)) % 65536
+    user = max(now >> 16, (first >> 16) + ("USER\\" in halves)) % 65536
+    settings["VERSION"] = "Version", str(user << 16 | machine)
+    written = _COUNTED.sub(lambda line: "=".join(settings[fold(line[1])]), ours.text)
+    for key in sorted(settings.keys() - _counted(ours).keys()):
+        written = ours.newline.join([written.rstrip("\r\n"), "=".join(settings[key]), ""])
+    editor.draft.write(slot, library.with_contents(model, ours.encode(written)))
+    return True
 
 
 def _source_state(image: Reader, path: str) -> State | None:

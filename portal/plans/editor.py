@@ -6,7 +6,7 @@ from dataclasses import replace
 from portal.changes import masking, paths
 from portal.changes.model import Address, FileState, KeyState, Kind, State
 from portal.changes.reader import Reader
-from portal.changes.states import ARCHIVE, ENCRYPTED, SETTABLE, has_contents, is_link, shape
+from portal.changes.states import ARCHIVE, ENCRYPTED, FOLDER, SETTABLE, has_contents, is_link, shape
 from portal.plans.draft import Draft, Slot, barrier
 from portal.plans.ledger import Blocked, Ledger, Side, essence, shown, shown_path, some
 from portal.plans.library import Library
@@ -122,7 +122,7 @@ class Editor:
         if isinstance(state, KeyState) and len(state.class_name) % 2:
             raise Blocked(f"The class of {where} is not text. {_BY_HAND}")
         for file in (ours, state):
-            if isinstance(file, FileState) and file.reparse:
+            if isinstance(file, FileState) and is_link(file):
                 raise Blocked(f"{where} is a junction or symbolic link. {_BY_HAND}")
             if isinstance(file, FileState) and file.attributes & ENCRYPTED:
                 raise Blocked(f"{where} is encrypted with a key of one machine. {_BY_HAND}")
@@ -158,4 +158,4 @@ def _source_ancestors(step: Step) -> Iterator[Address]:
 
 def _as_created(file: FileState) -> FileState:
     """How NTFS stores a new file is up to the target."""
-    return replace(file, attributes=file.attributes & (SETTABLE | ARCHIVE | 0x10), links=1)
+    return replace(file, attributes=file.attributes & (SETTABLE | ARCHIVE | FOLDER), links=1)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from portal.changes import masking, paths
 from portal.changes.model import Address, FileState, State
-from portal.changes.states import SETTABLE
+from portal.changes.states import FOLDER, SETTABLE
 from portal.plans.codec import short_id
 from portal.plans.model import Choice, Conflict, Obstacle, Resolution
 
@@ -90,4 +90,4 @@ def essence(state: State | None) -> State | None:
     """Without what changes when a file is only touched or backed up."""
     if not isinstance(state, FileState):
         return state
-    return replace(state, modified=0, attributes=state.attributes & (SETTABLE | 0x10))
+    return replace(state, modified=0, attributes=state.attributes & (SETTABLE | FOLDER))

@@ -133,7 +133,7 @@ class Replay:
 
     def _raise_policy_versions(self) -> None:
         try:
-            raised = counters.PolicyVersions(self.editor).raise_all()
+            raised = counters.raise_policy_versions(self.editor)
         except Unreadable as damage:
             self.ledger.block("corruption", paths.GROUP_POLICY, str(_unreadable(damage)))
             return

@@ -71,11 +71,9 @@ class Translator:
             if state not in self._lists:
                 self._lists[state] = self._rewriter.state(change.address, state)
             return self._lists[state]
-        if isinstance(state, ValueState) and state.type == registry.LINK and self._control_set:
-            link = registry.decode(state.data).replace(
-                change.control_set or "\0", self._control_set
-            )
-            state = replace(state, data=registry.encode(link))
+        if isinstance(state, ValueState) and state.type == registry.LINK and change.control_set:
+            old, new = (registry.encode(name) for name in (change.control_set, self._control_set))
+            state = replace(state, data=state.data.replace(old, new))
         return self._rewriter.state(change.address, state)
 
     def _address(self, source: Address) -> Address:
