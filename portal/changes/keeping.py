@@ -67,7 +67,14 @@ def should_keep(entry: Entry, changed: bool) -> bool:
     is_small_text = entry.size <= SMALL_TEXT and is_text_path(entry.path)
     if not (changed or is_small_text) or not should_hash(entry):
         return False
-    rules = rulebook.match(Address(VOLUME, entry.path)).rules
-    if all(rule.otherwise is Class.CARRY for rule in rules):
+    if may_be_carried(entry.path):
         return True
+    rules = rulebook.match(Address(VOLUME, entry.path)).rules
     return is_small_text and rules[0].change_class is not Class.MANUAL
+
+
+def may_be_carried(path: str) -> bool:
+    """Whether a change to this file can be of class carry, which may depend on other changes."""
+    return all(
+        rule.otherwise is Class.CARRY for rule in rulebook.match(Address(VOLUME, path)).rules
+    )

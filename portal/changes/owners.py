@@ -34,6 +34,7 @@ class Owners:
             if _vendor_names(program.folder)[0]
         }
         self._named = cache(self._find_named)
+        self._made_by = cache(self._find_made_by)
         self._spellings: dict[str, str] = {}
 
     def of(self, path: str) -> str:
@@ -62,17 +63,18 @@ class Owners:
         if vendor.startswith("WINDOWS") or product.startswith("WINDOWS"):
             return ""
         names = [
+            name
+            for name in self._made_by(vendor)
+            if _mentions(name, product) or _words(_VERSION.sub("", name)) == _words(vendor)
+        ]
+        return min(names, key=len, default="")
+
+    def _find_made_by(self, vendor: str) -> list[str]:
+        return [
             program.name
             for program in self._programs
             if _mentions(f"{program.name} {program.publisher} {program.folder}", vendor)
-            and _mentions(program.name, product)
         ]
-        names += [
-            program.name
-            for program in self._programs
-            if _words(_VERSION.sub("", program.name)) == _words(vendor)
-        ]
-        return min(names, key=len, default="")
 
 
 def _vendor_names(path: str) -> tuple[str, str]:

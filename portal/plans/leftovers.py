@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from portal.changes import masking, paths
 from portal.changes.compare import hashes
 from portal.changes.image import Contents
+from portal.changes.keeping import may_be_carried
 from portal.changes.model import Address, Change, FileState, KeyState, Kind, State, ValueState
 from portal.changes.states import has_contents, same_contents
 from portal.formats import registry
@@ -27,15 +28,18 @@ def leftovers_in_changes(
     source_values: Mapping[str, str],
     target_values: Mapping[str, str],
 ) -> list[Leftover]:
-    """For a version made by hand. A file whose contents were not kept is searched by name only."""
+    """For a version made by hand. A file that should have been kept, and was not, counts too."""
     changes = list(changes)
     library = Library(contents, search_for([ValueMap(source_values, target_values)]))
     library.fetch(sha256 for change in changes for sha256 in hashes(change))
-    writes = (
-        Operation(change.kind, change.address_on_disk, change.before, change.after)
-        for change in changes
-    )
-    return leftovers_in(writes, library)
+    writes = [Operation(it.kind, it.address_on_disk, it.before, it.after) for it in changes]
+    unsearched = [
+        _leftover(write.address, file, "", "not searched, since its contents were not kept")
+        for write in writes
+        if library.search and (file := _new_file(write)) and not library.has(file)
+        if has_contents(file) and file.links == 1 and may_be_carried(write.address.path)
+    ]
+    return leftovers_in(writes, library) + unsearched
 
 
 def leftovers_in(operations: Iterable[Operation], library: Library) -> list[Leftover]:
@@ -62,17 +66,23 @@ def _leftovers(operation: Operation, library: Library) -> Iterator[Leftover]:
 
 
 def _in_data(operation: Operation, library: Library) -> Found:
-    before, after = operation.before, operation.after
+    after = operation.after
     if isinstance(after, ValueState):
         return library.search.in_bytes(after.data)
     if isinstance(after, KeyState):
         return library.search.in_bytes(after.class_name)
-    assert isinstance(after, FileState)
-    if isinstance(before, FileState) and same_contents(before, after):
+    file = _new_file(operation)
+    if file is None:
         return Found([], False)
-    return (
-        library.found_in(after) if has_contents(after) else library.search.in_bytes(after.reparse)
-    )
+    return library.found_in(file) if has_contents(file) else library.search.in_bytes(file.reparse)
+
+
+def _new_file(operation: Operation) -> FileState | None:
+    """The file that is written, unless its contents stay as they are."""
+    before, after = operation.before, operation.after
+    if not isinstance(after, FileState):
+        return None
+    return None if isinstance(before, FileState) and same_contents(before, after) else after
 
 
 def _leftover(address: Address, state: State | None, value_name: str, where: str) -> Leftover:

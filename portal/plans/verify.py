@@ -3,11 +3,12 @@
 What is ignored is fixed here. The noise rules play no part: a rule cannot hide a wrong write.
 """
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from portal.changes import masking, paths
-from portal.changes.compare import whole_changes
+from portal.changes import elements, masking, paths
+from portal.changes.compare import list_bytes, whole_changes
 from portal.changes.image import HIVE_FILES, Image
 from portal.changes.model import (
     VOLUME,
@@ -26,6 +27,7 @@ from portal.formats import security
 from portal.hives import Unreadable, fold
 from portal.plans.model import Operation
 
+_CONTROL_SET = re.compile(r"^\\ControlSet\d+", re.IGNORECASE)
 _NTFS_BOOKKEEPING = r"\System Volume Information", r"\$RECYCLE.BIN", r"\$Extend"
 
 
@@ -46,7 +48,7 @@ def verify(before: Image, after: Image, operations: Sequence[Operation]) -> list
     }
     areas = {operation.address.area for operation in operations} - {VOLUME}
     written_hives = tuple(fold(HIVE_FILES[area]) for area in areas)
-    mismatches = lost(after, operations)
+    mismatches = _unmet(Reader(after), operations)
     for change in whole_changes(before, after):
         address = change.address_on_disk
         place = change.kind, paths.identity(address)
@@ -61,7 +63,12 @@ def verify(before: Image, after: Image, operations: Sequence[Operation]) -> list
 
 
 def lost(image: Image, operations: Sequence[Operation]) -> list[Mismatch]:
-    """The operations whose result does not stand."""
+    """The operations whose result no longer stands. A list may have gained other entries since."""
+    reader = Reader(image)
+    return _unmet(reader, (it for it in operations if not _entries_stand(reader, it)))
+
+
+def _unmet(image: Reader, operations: Iterable[Operation]) -> list[Mismatch]:
     results: dict[paths.Identity, tuple[Address, State | None]] = {}
     for operation in operations:
         place, state = paths.identity(operation.address), operation.after
@@ -69,9 +76,30 @@ def lost(image: Image, operations: Sequence[Operation]) -> list[Mismatch]:
         if isinstance(state, PermissionState) and isinstance(earlier, KeyState | FileState):
             state = replace(earlier, security=state.security)
         results[place] = operation.address, state
-    reader = Reader(image)
-    reasons = ((address, _differs(reader, address, state)) for address, state in results.values())
+    reasons = ((address, _differs(image, address, state)) for address, state in results.values())
     return [_mismatch(address, reason) for address, reason in reasons if reason]
+
+
+def _entries_stand(image: Reader, operation: Operation) -> bool:
+    """Whether it wrote a list, whose written entries are still as it left them."""
+    address = operation.address
+    path = _CONTROL_SET.sub(lambda _: paths.CONTROL_SET, address.path)
+    form = elements.form_of(replace(address, path=path))
+    if form is None or operation.kind is Kind.PERMISSION or operation.after is None:
+        return False
+    try:
+        states = operation.before, operation.after, image.state(address)
+    except Unreadable:
+        return False
+    kept = image.image.contents.find(it.sha256 for it in states if isinstance(it, FileState))
+    before, planned, found = (list_bytes(state, kept) for state in states)
+    if before is None or planned is None or found is None:
+        return False
+    written, since = (
+        {elements.key_of(label) for _, label in elements.differences(form, *sides)}
+        for sides in ((before, planned), (planned, found))
+    )
+    return bool(written and since) and written.isdisjoint(since)
 
 
 def _differs(image: Reader, address: Address, planned: State | None) -> str:

@@ -6,7 +6,7 @@ from portal.changes.compare import compare
 from portal.formats import security
 from portal.plans.leftovers import leftovers_in_changes
 from portal.plans.search import Search
-from tests.changes.images import EXPAND_SZ, PROD, TEST, Blob, Disk, plan, typed
+from tests.changes.images import EXPAND_SZ, PROD, TEST, Blob, Disk, Store, plan, typed
 from tests.plans.promoting import promoted
 
 APP = r"SOFTWARE\App"
@@ -188,3 +188,11 @@ def test_a_version_made_by_hand_is_searched_without_rewriting(base):
         ("Db", "UTF-16 at byte 0"),
         (None, "ASCII at byte 0"),
     }
+
+
+def test_a_hand_made_file_that_was_not_kept_is_not_taken_for_clean(base):
+    after = base.copy().write(r"\big.dll", b"x").write(r"\Windows\Temp\noise.tmp", b"x")
+    found = leftovers_in_changes(compare(base.image(), after.image()), Store(), TEST, PROD)
+    assert [(leftover.path, leftover.where[:12]) for leftover in found] == [
+        (r"\big.dll", "not searched")
+    ]

@@ -2,7 +2,7 @@ import pytest
 
 from lab.security import descriptor
 from portal.plans.verify import lost, verify
-from tests.changes.images import SERVICES, Disk, plan
+from tests.changes.images import SERVICES, SESSION_MANAGER, Disk, plan
 
 APP, CONFIG = r"SOFTWARE\App", r"\Windows\System32\config"
 OPEN = descriptor("O:SYG:SYD:P(A;;GA;;;WD)")
@@ -61,3 +61,16 @@ def test_after_a_boot_only_undone_operations_are_lost(promotion):
     assert lost(result.set(APP, Unrelated=1).image(), operations) == []
     [mismatch] = lost(result.set(rf"{APP}\New", Value=2).image(), operations)
     assert (mismatch.path, mismatch.name) == (rf"{APP}\New", "Value")
+
+
+def test_an_entry_survives_a_later_install_that_extends_its_list():
+    def with_path(path):
+        return Disk().set(rf"{SESSION_MANAGER}\Environment", Path=path)
+
+    base, extended = with_path("a"), with_path("a;new;later").image()
+    operations = plan(base, with_path("a;new"), base).operations
+    assert lost(extended, operations) == []
+    assert [mismatch.name for mismatch in verify(base.image(), extended, operations)] == ["Path"]
+    assert [mismatch.name for mismatch in lost(with_path("a;later").image(), operations)] == [
+        "Path"
+    ]
