@@ -10,6 +10,7 @@ Json = dict[str, Any]
 ACTIVE = ("queued", "running")
 POLL_SECONDS = 0.3
 TIMEOUT_SECONDS = 60
+JOB_MINUTES = 20
 
 
 class SeedFailed(Exception):
@@ -57,7 +58,13 @@ class Client:
         return reply
 
     def wait(self, job: Json) -> Json:
+        gives_up_at = time.monotonic() + 60 * JOB_MINUTES
         while (job := self.get(f"/jobs/{job['id']}"))["state"] in ACTIVE:
+            if time.monotonic() > gives_up_at:
+                raise SeedFailed(
+                    f"The job '{job['title']}' is still {job['state']} after {JOB_MINUTES} "
+                    "minutes. The portal's jobs page shows what holds it up."
+                )
             time.sleep(POLL_SECONDS)
         return job
 
