@@ -207,26 +207,7 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                (
-                    "kind",
-                    models.CharField(
-                        choices=[
-                            ("sync", "Sync"),
-                            ("self_test", "Self Test"),
-                            ("new_version", "New Version"),
-                            ("capture", "Capture"),
-                            ("scan", "Scan"),
-                            ("compare", "Compare"),
-                            ("freeze", "Freeze"),
-                            ("plan", "Plan"),
-                            ("apply", "Apply"),
-                            ("release", "Release"),
-                            ("roll_back", "Roll Back"),
-                            ("discard", "Discard"),
-                            ("clean_up", "Clean Up"),
-                        ]
-                    ),
-                ),
+                ("kind", models.CharField()),
                 ("title", models.TextField()),
                 ("parameters", models.JSONField(default=dict)),
                 ("is_background", models.BooleanField(default=False)),
@@ -393,6 +374,7 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
+                ("healed_hives", models.JSONField(default=dict)),
                 ("digest", models.CharField()),
                 ("operation_count", models.IntegerField()),
                 ("bytes_written", models.BigIntegerField()),
@@ -747,6 +729,13 @@ class Migration(migrations.Migration):
                     "id",
                     models.BigAutoField(
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[("changes", "Changes"), ("repair", "Repair"), ("copy", "Copy")],
+                        default="changes",
                     ),
                 ),
                 ("title", models.TextField()),

@@ -3,7 +3,11 @@ from pathlib import Path
 
 import pytest
 
+from lab.server import serving
 from portal.launcher.tools import tools_bin
+from tests.support.browser import browsing
+from tests.support.portal import Portal
+from tests.support.site import Site
 
 REAL_HIVES = Path(__file__).resolve().parents[2] / "shared" / "hives"
 
@@ -24,3 +28,25 @@ def real_hives():
 @pytest.fixture(scope="session")
 def real_hive(real_hives):
     return lambda name: lzma.decompress((real_hives / f"{name}.xz").read_bytes())
+
+
+@pytest.fixture(scope="session")
+def shared_site(tmp_path_factory, pwsh):
+    data, lab_folder = tmp_path_factory.mktemp("portal"), tmp_path_factory.mktemp("lab")
+    settings = {"PVS_PORTAL_JOB_SILENCE_SECONDS": "10", "PVS_PORTAL_SYNC_SECONDS": "86400"}
+    with serving(lab_folder, pwsh) as lab, Portal("serve", data, **settings) as portal:
+        yield Site(portal, lab)
+
+
+@pytest.fixture
+def site(shared_site):
+    """A running portal and lab that tests share. Each makes farms and lineages of its own."""
+    shared_site.lab.set_replication_lag(0)
+    yield shared_site
+    shared_site.lab.clear_faults()
+
+
+@pytest.fixture
+def browser():
+    with browsing() as browser:
+        yield browser

@@ -15,9 +15,7 @@ from workers.run import Cancelled, Later, Run
 from workers.steps.recovery import undo
 
 logger = logging.getLogger(__name__)
-JOBS: dict[str, Callable[[Run], None]] = {
-    kind: import_module(f"workers.jobs.{kind}").main for kind in JobKind
-}
+LONGEST_PAUSE_SECONDS = 120
 
 
 def run_job(job_id: int) -> None:
@@ -28,7 +26,10 @@ def run_job(job_id: int) -> None:
     run = Run(job)
     with suppress(attempts.Superseded), run.beating():
         try:
-            state, error = _attempt(run)
+            state, error = _outcome(run, _work)
+            if job.kind == JobKind.CLEAN_UP and state != JobState.SUCCEEDED:
+                attempts.log(job, error)  # it never gives up, as others wait for the locks
+                raise Later(error, min(2 ** min(job.attempt, 8), LONGEST_PAUSE_SECONDS))
             _leave_nothing_behind(run)
             attempts.finish(job, state, error)
         except Later as later:
@@ -38,11 +39,15 @@ def run_job(job_id: int) -> None:
             raise
 
 
-def _attempt(run: Run) -> tuple[JobState, str]:
+def _work(run: Run) -> None:
+    if run.job.intent:
+        _undo_own(run)  # an earlier attempt was lost
+    import_module(f"workers.jobs.{JobKind(run.job.kind)}").main(run)
+
+
+def _outcome(run: Run, work: Callable[[Run], None]) -> tuple[JobState, str]:
     try:
-        if run.job.intent:
-            _undo_own(run)  # an earlier attempt was lost
-        JOBS[run.job.kind](run)
+        work(run)
     except Cancelled:
         return JobState.CANCELLED, "It was cancelled."
     except (Problem, RemoteError) as error:
@@ -63,9 +68,8 @@ def _attempt(run: Run) -> tuple[JobState, str]:
 def _leave_nothing_behind(run: Run) -> None:
     """If this fails too, the intent stays, and a clean-up job takes over."""
     if run.job.intent:
-        try:
-            _undo_own(run)
-        except (Problem, RemoteError) as error:
+        state, error = _outcome(run, _undo_own)
+        if state != JobState.SUCCEEDED:
             attempts.log(run.job, f"Could not clean up yet, and will keep trying. {error}")
 
 

@@ -1,10 +1,14 @@
 """Every module that answers calls. Importing one registers its handlers."""
 
-import lab.farm.changing
-import lab.farm.mounts
-import lab.farm.reading
-import lab.win32.assemblies
-import lab.win32.bridge  # noqa: F401
+from importlib import import_module
+from pkgutil import iter_modules
+
+import lab.farm
+import lab.win32
 from lab.calls import HANDLERS
+
+for package in (lab.farm, lab.win32):
+    for module in iter_modules(package.__path__):
+        import_module(f"{package.__name__}.{module.name}")
 
 __all__ = ["HANDLERS"]

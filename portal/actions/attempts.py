@@ -12,6 +12,7 @@ from django.utils import timezone
 from portal.actions import jobs
 from portal.actions.audit import writing
 from portal.models import Job, JobKind, JobLock, JobState, LogLine
+from portal.models.job_kinds import REPEATABLE
 from portal.models.text import storable
 
 MAX_TIMES_LOST = 3
@@ -115,7 +116,7 @@ def sweep() -> None:
 def _lose(job: Job) -> None:
     job.times_lost += 1
     job.save(update_fields=["times_lost"])
-    may_repeat = job.kind not in Job.CHANGING and job.times_lost < MAX_TIMES_LOST
+    may_repeat = job.kind in REPEATABLE and job.times_lost < MAX_TIMES_LOST
     if may_repeat or job.kind == JobKind.CLEAN_UP:
         log(job, "Its worker stopped. It only reads, so it starts again.")
         _queue_again(job, "Waiting to start again")

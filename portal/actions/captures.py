@@ -6,7 +6,6 @@ from portal.actions.jobs import enqueue
 from portal.models import (
     Access,
     Blob,
-    Finding,
     HiveFile,
     Job,
     JobKind,
@@ -15,19 +14,12 @@ from portal.models import (
     User,
     Version,
 )
-from portal.models.text import storable
 from portal.queries.lookup import require_role
 
 
 @writing()
 def request_capture(actor: User, version: Version) -> Job:
-    return _request(actor, JobKind.CAPTURE, f"Capture {version}", version, deep=False)
-
-
-@writing()
-def request_scan(actor: User, version: Version, deep: bool) -> Job:
-    """A deep scan hashes every file, whatever its size and time say."""
-    return _request(actor, JobKind.SCAN, f"Scan {version}", version, deep)
+    return request_reading(actor, JobKind.CAPTURE, f"Capture {version}", version, deep=False)
 
 
 def capture_in_background(version: Version) -> Job | None:
@@ -68,13 +60,6 @@ def save_snapshot(
     return snapshot
 
 
-def save_scan(snapshot: Snapshot, facts: object, findings: Sequence[dict[str, str]]) -> None:
-    snapshot.facts = storable(facts)
-    snapshot.save(update_fields=["facts"])
-    snapshot.findings.all().delete()
-    Finding.objects.bulk_create(Finding(snapshot=snapshot, **storable(row)) for row in findings)
-
-
 def adopt_snapshot(job: Job, snapshot: Snapshot, is_final: bool, comparison_id: int | None) -> None:
     """Make it the one that counts for its version, now that it is scanned and compared."""
     version = snapshot.version
@@ -96,7 +81,7 @@ def adopt_snapshot(job: Job, snapshot: Snapshot, is_final: bool, comparison_id: 
         )
 
 
-def _request(actor: User, kind: JobKind, title: str, version: Version, deep: bool) -> Job:
+def request_reading(actor: User, kind: JobKind, title: str, version: Version, deep: bool) -> Job:
     require_role(actor, Role.OPERATOR, f"{kind} a version")
     if kind == JobKind.CAPTURE or deep or not version.snapshot_id:
         require_live(version)

@@ -64,7 +64,7 @@ def sync_farm(actor: User, farm: Farm) -> Job:
 
 
 @writing()
-def sync_due_farms() -> None:
+def queue_due_jobs() -> None:
     due = timezone.now() - timedelta(seconds=settings.SYNC_SECONDS)
     syncing = Job.objects.filter(kind=JobKind.SYNC, state__in=Job.ACTIVE).values("farm")
     for farm in Farm.objects.exclude(sync_tried_at__gt=due).exclude(pk__in=syncing):

@@ -9,11 +9,12 @@ from typing import Any
 
 from django.utils import timezone
 
+from portal.actions import consequences
 from portal.actions.audit import CONSOLE, record
 from portal.actions.captures import capture_in_background
 from portal.actions.checks import spell_overrides
 from portal.actions.planning import replan_stale
-from portal.models import Access, Job, Promotion, PromotionState, VDisk, Version
+from portal.models import Access, Job, VDisk, Version
 
 MIRRORED = (
     "created_at",
@@ -103,10 +104,11 @@ class _Witness:
                 job.parameters.get("promotion"),
             )
             version.save()
-            Promotion.objects.filter(pk=version.promotion_id).update(version=version)
         else:
             capture_in_background(version)
         self._record(job, "version.created", f"Created {version}, in {version.access}", version)
+        if not self.quietly:
+            consequences.of_creation(version, job)
 
     def saw_access_change(self, version: Version, old_access: str) -> None:
         job = self.causes.get(access_change(version, version.access))
@@ -119,27 +121,14 @@ class _Witness:
         overrides = spell_overrides(job.parameters["overrides"]) if job else ""
         summary = f"{verb.capitalize()} {version} to {version.access}{overrides}"
         self._record(job, f"version.{verb}", summary, version)
-
-        promotions = Promotion.objects.filter(version=version)
-        if version.access == Access.PRODUCTION:
-            promotions.filter(state=PromotionState.VERIFIED).update(state=PromotionState.RELEASED)
-            if job and job.parameters["overrides"] and (promotion := promotions.first()):
-                promotions.update(overrides=promotion.overrides | job.parameters["overrides"])
-        else:
-            promotions.filter(state=PromotionState.RELEASED).update(state=PromotionState.VERIFIED)
+        consequences.of_access_change(version, job)
 
     def saw_deletion(self, version: Version) -> None:
         version.deleted_at, version.is_override = timezone.now(), False
         version.save()
         job = self.causes.get(deletion(version))
         self._record(job, "version.deleted", f"Deleted {version}", version)
-        promotions = Promotion.objects.filter(version=version)
-        promotions.filter(state=PromotionState.VERIFIED).update(
-            state=PromotionState.FAILED, failure=f"{version} was deleted. Apply the plan again."
-        )
-        promotions.filter(state__in=Promotion.OPEN).update(
-            version=None, verified=None, ticked_steps=[]
-        )
+        consequences.of_deletion(version)
 
     def saw_override(self, version: Version | None) -> None:
         job = self.causes.get(override_change(version))
@@ -148,9 +137,7 @@ class _Witness:
                 job, "vdisk.override_cleared", f"Cleared the override of {self.vdisk}", None
             )
             return
-        self.vdisk.promotions.filter(
-            state=PromotionState.RELEASED, version__number__gt=version.number
-        ).update(state=PromotionState.ROLLED_BACK)
+        consequences.of_override(version)
         summary = f"Rolled {self.vdisk} back to v{version.number}"
         self._record(job, "vdisk.rolled_back", summary, None)
 

@@ -1,6 +1,7 @@
 """Starting to plan, and keeping what came of it."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import asdict
 
 from django.db import transaction
@@ -13,6 +14,7 @@ from portal.actions.store import store_bytes
 from portal.changes.masking import show, show_name
 from portal.changes.model import Change, FileState, Op
 from portal.models import (
+    Blob,
     Job,
     JobKind,
     JobState,
@@ -60,7 +62,12 @@ def replan_all() -> None:
     Promotion.objects.filter(state=PromotionState.FAILED, version=None).update(plan=None)
 
 
-def store_plan(planned: model.Plan, target: Snapshot, override: Version | None) -> Plan:
+def store_plan(
+    planned: model.Plan,
+    target: Snapshot,
+    override: Version | None,
+    healed_hives: Mapping[str, Blob],
+) -> Plan:
     """It may be large, so this runs outside `writing`. It counts once it is adopted."""
     for content in planned.new_contents.values():
         store_bytes(content)
@@ -77,6 +84,7 @@ def store_plan(planned: model.Plan, target: Snapshot, override: Version | None) 
         plan = Plan.objects.create(
             target=target,
             override=override,
+            healed_hives={name: blob.id.hex() for name, blob in healed_hives.items()},
             digest=planned.digest,
             blob=blob,
             operation_count=len(planned.operations),

@@ -20,6 +20,7 @@ from portal.models import (
     JobKind,
     Plan,
     Promotion,
+    PromotionKind,
     PromotionState,
     Role,
     Snapshot,
@@ -52,17 +53,24 @@ def create_promotion(
     for end in (vdisk, *(item.comparison.after.version.vdisk for item in change_sets)):
         if end.environment is None:
             raise Refused(f"{end} is in no environment, so it has no values. Add it to a lineage.")
-    promotion = Promotion.objects.create(
-        title=", ".join(dict.fromkeys(change_set.title for change_set in change_sets)),
-        vdisk=vdisk,
-        keeps_rolled_back=keeps_rolled_back,
-        created_by=actor,
-    )
+    title = ", ".join(dict.fromkeys(change_set.title for change_set in change_sets))
+    promotion = propose(actor, PromotionKind.CHANGES, title, vdisk, keeps_rolled_back)
     promotion.change_sets.set(change_sets)
-    promotion.editors.set([actor, *(change_set.created_by for change_set in change_sets)])
-    kept = ", keeping what was rolled back" * keeps_rolled_back
-    record_step(actor, promotion, "created", f"Proposed “{promotion.title}” for {vdisk}{kept}")
+    promotion.editors.add(*(change_set.created_by for change_set in change_sets))
     return promotion, start_planning(actor, promotion)
+
+
+def propose(
+    actor: User, kind: PromotionKind, title: str, vdisk: VDisk, keeps_rolled_back: bool = False
+) -> Promotion:
+    """Within `writing`. The caller adds what its kind is planned from, then starts planning."""
+    promotion = Promotion.objects.create(
+        kind=kind, title=title, vdisk=vdisk, keeps_rolled_back=keeps_rolled_back, created_by=actor
+    )
+    promotion.editors.add(actor)
+    kept = ", keeping what was rolled back" * keeps_rolled_back
+    record_step(actor, promotion, "created", f"Proposed “{title}” for {vdisk}{kept}")
+    return promotion
 
 
 @writing()

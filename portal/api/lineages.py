@@ -3,18 +3,11 @@ from ninja import Query, Router, Status
 
 from portal.actions import lineages
 from portal.api.base import Id, In, List, Out, Paging, Request, Text, listed, read_from
-from portal.models import Environment, Lineage, User, VDisk, Version
+from portal.models import Lineage, User, VDisk, Version
 from portal.queries.lookup import find, visible
 from portal.queries.values import ValueReader, value_reader
 
 router = Router(tags=["lineages"])
-
-
-class EnvironmentOut(Out):
-    id: int
-    name: str
-    is_protected: bool
-    values: dict[str, str]
 
 
 class VDiskOut(Out):
@@ -37,17 +30,6 @@ class LineageOut(Out):
 class LineageCreated(Out):
     id: int
     jobs: list[int]
-
-
-class EnvironmentIn(In):
-    name: Text
-    is_protected: bool = False
-    values: dict[Text, Text] = {}
-
-
-class ValuesIn(In):
-    values: dict[Text, Text]
-    lineage: Id | None = None
 
 
 class LineageIn(In):
@@ -84,24 +66,6 @@ def list_vdisks(request: Request, paging: Query[Paging]) -> object:
     return listed(request, _vdisks(request.auth), paging, lambda row: _vdisk(row, values_in))
 
 
-@router.get("/environments", response=List[EnvironmentOut])
-def list_environments(request: Request, paging: Query[Paging]) -> object:
-    return listed(request, visible(request.auth, Environment), paging, _environment)
-
-
-@router.post("/environments", response={201: EnvironmentOut})
-def create_environment(request: Request, body: EnvironmentIn) -> object:
-    created = lineages.create_environment(request.auth, body.name, body.is_protected, body.values)
-    return Status(201, _environment(created))
-
-
-@router.put("/environments/{int:id}/values", response={204: None})
-def set_values(request: Request, id: int, body: ValuesIn) -> None:
-    """Replaces them all; with `lineage`, all that this lineage overrides."""
-    lineage = None if body.lineage is None else find(request.auth, Lineage, body.lineage)
-    lineages.set_values(request.auth, find(request.auth, Environment, id), lineage, body.values)
-
-
 def _vdisks(user: User) -> QuerySet[VDisk]:
     return visible(user, VDisk).filter(deleted_at=None).select_related("environment")
 
@@ -125,7 +89,3 @@ def _vdisk(vdisk: VDisk, values_in: ValueReader) -> VDiskOut:
         environment=vdisk.environment.name if vdisk.environment else None,
         values=values_in(vdisk.environment_id, vdisk.lineage_id),
     )
-
-
-def _environment(environment: Environment) -> dict[str, object]:
-    return {**vars(environment), "values": value_reader()(environment.pk, None)}

@@ -3,7 +3,7 @@ from datetime import datetime
 from ninja import Query, Router
 from pydantic import Field
 
-from portal.actions import promotions, versions
+from portal.actions import promotions, releases
 from portal.api.base import (
     Created,
     Id,
@@ -20,7 +20,7 @@ from portal.api.base import (
     started,
 )
 from portal.api.comparisons import ShownOut
-from portal.api.versions import ReleaseIn
+from portal.api.releases import ReleaseIn
 from portal.models import ChangeSet, Promotion, PromotionState, User, VDisk
 from portal.plans.model import Choice, Conflict, Leftover, ManualStep, Obstacle, Outcome, Resolution
 from portal.queries.gates.gate import Gate
@@ -164,12 +164,12 @@ def tick_step(request: Request, id: int, body: TickIn) -> object:
 @router.post("/promotions/{int:id}/release", response={202: Started})
 def release(request: Request, id: int, body: PromotionReleaseIn) -> object:
     promotion = _find(request, id)
-    return started(versions.release_promotion(request.auth, promotion, body.access, body.overrides))
+    return started(releases.release_promotion(request.auth, promotion, body.access, body.overrides))
 
 
 @router.post("/promotions/{int:id}/rollback", response={202: Started})
 def roll_back(request: Request, id: int) -> object:
-    return started(versions.roll_back_promotion(request.auth, _find(request, id)))
+    return started(releases.roll_back_promotion(request.auth, _find(request, id)))
 
 
 @router.post("/promotions/{int:id}/discard", response={202: Started})

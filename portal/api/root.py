@@ -2,7 +2,8 @@ from django.http import HttpRequest
 from ninja import NinjaAPI
 from ninja.security import HttpBearer
 
-from portal.api import accounts, comparisons, farms, jobs, lineages, problems, promotions, versions
+from portal.api import problems
+from portal.discovery import declared_in
 from portal.models import User
 from portal.queries.accounts import owner_of
 
@@ -14,5 +15,5 @@ class Token(HttpBearer):
 
 api = NinjaAPI(title="pvs-portal", version="1", auth=Token(), docs_url=None, urls_namespace="api")
 problems.install(api)
-for topic in (lineages, versions, comparisons, promotions, jobs, farms, accounts):
-    api.add_router("", topic.router)
+for topic in declared_in("portal.api", "router"):
+    api.add_router("", topic)

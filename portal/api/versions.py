@@ -1,8 +1,6 @@
 from datetime import datetime
-from typing import Annotated, Any, Literal
 
 from ninja import Query, Router
-from pydantic import BeforeValidator
 
 from portal.actions import captures, versions
 from portal.api.base import (
@@ -17,8 +15,7 @@ from portal.api.base import (
     read_from,
     started,
 )
-from portal.errors import Refused
-from portal.models import Access, Snapshot, VDisk, Version
+from portal.models import Access, VDisk, Version
 from portal.queries.lookup import find
 
 router = Router(tags=["versions"])
@@ -42,24 +39,8 @@ class VersionOut(Out):
     device_count: int
 
 
-class FindingOut(Out):
-    id: int
-    kind: str
-    severity: Literal["note", "warning", "error"]
-    path: str
-    message: str
-
-
 class VersionIn(In):
     description: Text = ""
-
-
-class ReleaseIn(In):
-    access: Annotated[Literal["test", "production"], BeforeValidator(lambda it: str(it).lower())]
-
-
-class ScanIn(In):
-    deep: bool = False
 
 
 @router.get("/vdisks/{int:id}/versions", response=List[VersionOut])
@@ -82,41 +63,6 @@ def get_version(request: Request, id: int) -> object:
     return find(request.auth, Version, id)
 
 
-@router.post("/versions/{int:id}/release", response={202: Started})
-def release_version(request: Request, id: int, body: ReleaseIn) -> object:
-    """Captures what it releases, and waits for replication."""
-    version = find(request.auth, Version, id)
-    return started(versions.release_version(request.auth, version, body.access))
-
-
-@router.post("/versions/{int:id}/rollback", response={202: Started})
-def roll_back_version(request: Request, id: int) -> object:
-    """Sets PVS's override to the version before this one."""
-    return started(versions.roll_back(request.auth, find(request.auth, Version, id)))
-
-
 @router.post("/versions/{int:id}/capture", response={202: Started})
 def capture_version(request: Request, id: int) -> object:
     return started(captures.request_capture(request.auth, find(request.auth, Version, id)))
-
-
-@router.post("/versions/{int:id}/scan", response={202: Started})
-def scan_version(request: Request, id: int, body: ScanIn = ScanIn()) -> object:
-    return started(captures.request_scan(request.auth, find(request.auth, Version, id), body.deep))
-
-
-@router.get("/versions/{int:id}/findings", response=List[FindingOut])
-def list_findings(request: Request, id: int, paging: Query[Paging]) -> object:
-    return listed(request, _snapshot(request, id).findings.all(), paging)
-
-
-@router.get("/versions/{int:id}/facts", response=dict[str, Any])
-def get_facts(request: Request, id: int) -> object:
-    return _snapshot(request, id).facts
-
-
-def _snapshot(request: Request, id: int) -> Snapshot:
-    version = find(request.auth, Version, id)
-    if version.snapshot is None:  # an empty list would read as healthy
-        raise Refused(f"{version} has not been captured, so nothing is known of it. Capture it.")
-    return version.snapshot

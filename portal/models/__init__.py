@@ -1,11 +1,14 @@
+from portal.models import repairs, rules, services, stores
 from portal.models.accounts import ApiToken, Role, User
 from portal.models.audit import AuditEvent
 from portal.models.comparisons import ChangeRow, ChangeSet, Comparison
 from portal.models.farms import Device, Farm, Server, Store
-from portal.models.jobs import Job, JobKind, JobLock, JobState, LogLine
+from portal.models.findings import Finding
+from portal.models.job_kinds import JobKind
+from portal.models.jobs import Job, JobLock, JobState, LogLine
 from portal.models.lineages import Environment, Lineage, Value
-from portal.models.promotions import OperationRow, Plan, Promotion, PromotionState
-from portal.models.snapshots import Finding, HandOver, HiveFile, Snapshot
+from portal.models.promotions import OperationRow, Plan, Promotion, PromotionKind, PromotionState
+from portal.models.snapshots import HandOver, HiveFile, Snapshot
 from portal.models.store import Blob, Chunk, NamingKey
 from portal.models.vdisks import Access, VDisk, Version
 
@@ -34,6 +37,7 @@ __all__ = [
     "OperationRow",
     "Plan",
     "Promotion",
+    "PromotionKind",
     "PromotionState",
     "Role",
     "Server",
@@ -43,4 +47,8 @@ __all__ = [
     "VDisk",
     "Value",
     "Version",
+    "repairs",
+    "rules",
+    "services",
+    "stores",
 ]

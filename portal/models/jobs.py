@@ -3,24 +3,6 @@ from django.db import models
 from django.utils import timezone
 
 
-class JobKind(models.TextChoices):
-    """workers/jobs has a file of each name."""
-
-    SYNC = "sync"
-    SELF_TEST = "self_test"
-    NEW_VERSION = "new_version"
-    CAPTURE = "capture"
-    SCAN = "scan"
-    COMPARE = "compare"
-    FREEZE = "freeze"
-    PLAN = "plan"
-    APPLY = "apply"
-    RELEASE = "release"
-    ROLL_BACK = "roll_back"
-    DISCARD = "discard"
-    CLEAN_UP = "clean_up"
-
-
 class JobState(models.TextChoices):
     QUEUED = "queued"
     RUNNING = "running"
@@ -34,16 +16,8 @@ class Job(models.Model):
     """The truth about a job. The queue only says that it is worth a look."""
 
     ACTIVE = (JobState.QUEUED, JobState.RUNNING)
-    # These change a farm, so they are never started again without a person.
-    CHANGING = (
-        JobKind.NEW_VERSION,
-        JobKind.APPLY,
-        JobKind.RELEASE,
-        JobKind.ROLL_BACK,
-        JobKind.DISCARD,
-    )
 
-    kind = models.CharField(choices=JobKind)
+    kind = models.CharField()  # a JobKind
     title = models.TextField()
     parameters = models.JSONField(default=dict)
     farm = models.ForeignKey("Farm", models.PROTECT, null=True, related_name="jobs")

@@ -16,6 +16,8 @@ class Plan(models.Model):
     target = models.ForeignKey(Snapshot, models.PROTECT, related_name="+")
     # The version that the vDisk was rolled back to, when this was planned.
     override = models.ForeignKey(Version, models.PROTECT, null=True, related_name="+")
+    # The target's hives as Windows loads them, by name, where healing makes that differ.
+    healed_hives = models.JSONField(default=dict)  # blob ids, in hex
     digest = models.CharField()
     blob = models.ForeignKey(Blob, models.PROTECT, related_name="+")  # the exact operations
     operation_count = models.IntegerField()
@@ -52,6 +54,14 @@ class PromotionState(models.TextChoices):
     ROLLED_BACK = "rolled_back"
 
 
+class PromotionKind(models.TextChoices):
+    """How its plan comes about. workers/planners has a file of each name."""
+
+    CHANGES = "changes"  # change sets, merged into the target
+    REPAIR = "repair"  # a subtree or file, restored from a donor
+    COPY = "copy"  # a whole version, copied and rewritten
+
+
 class Promotion(models.Model):
     """One plan's way into one new version."""
 
@@ -63,6 +73,7 @@ class Promotion(models.Model):
     )
     OPEN = (*UNAPPLIED, PromotionState.APPLYING, PromotionState.VERIFIED)
 
+    kind = models.CharField(choices=PromotionKind, default=PromotionKind.CHANGES)
     title = models.TextField()
     vdisk = models.ForeignKey(VDisk, models.PROTECT, related_name="promotions")
     change_sets = models.ManyToManyField(ChangeSet, related_name="promotions")

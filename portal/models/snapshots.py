@@ -32,17 +32,6 @@ class HiveFile(models.Model):
         return f"{self.hive} ({self.part})"
 
 
-class Finding(models.Model):
-    snapshot = models.ForeignKey(Snapshot, models.CASCADE, related_name="findings")
-    kind = models.CharField()
-    severity = models.CharField()  # note, warning or error
-    path = models.TextField()
-    message = models.TextField()
-
-    def __str__(self) -> str:
-        return f"{self.kind} at {self.path}"
-
-
 class HandOver(models.Model):
     """What was done by hand to an open version in a protected environment."""
 

@@ -1,6 +1,7 @@
 """Stored snapshots and changes, in the form that the plain code takes."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 from django.db.models import QuerySet
 
@@ -46,3 +47,12 @@ def exact_change(row: ChangeRow) -> Change:
 
 def operations_of(plan: Plan) -> list[Operation]:
     return unpack_operations(plan.blob.read())
+
+
+def baseline_of(plan: Plan) -> Image:
+    """What the plan's operations start from."""
+    image = image_of(plan.target)
+    healed = {
+        name: Blob.objects.get(pk=bytes.fromhex(id)) for name, id in plan.healed_hives.items()
+    }
+    return replace(image, hives={**image.hives, **healed})

@@ -2,9 +2,9 @@ from typing import Any
 
 from django.contrib.auth import update_session_auth_hash
 from django.contrib.auth.forms import AuthenticationForm
-from django.contrib.auth.views import LoginView
+from django.contrib.auth.views import LoginView, LogoutView
 from django.http import HttpResponse
-from django.urls import reverse
+from django.urls import path, reverse
 
 from portal.actions import accounts
 from portal.actions.audit import writing
@@ -79,3 +79,14 @@ def user(request: Request, id: int) -> HttpResponse:
     initial = {"role": user.role, "is_active": user.is_active}
     form = forms.UserForm(request.POST or None, initial=initial)
     return form_page(request, form, f"The account {user}", save)
+
+
+urlpatterns = [
+    path("settings/users/new", new_user, name="new_user"),
+    path("settings/users/<int:id>", user, name="user"),
+    path("account", account, name="account"),
+    path("account/password", password, name="password"),
+    path("account/tokens/<int:id>/revoke", revoke_token, name="revoke_token"),
+    path("sign-in", SignIn.as_view(), name="sign_in"),
+    path("sign-out", LogoutView.as_view(), name="sign_out"),
+]

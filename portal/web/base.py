@@ -17,9 +17,9 @@ from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefre
 from django_htmx.middleware import HtmxDetails
 
 from portal.errors import Invalid, Problem
-from portal.models import Job, User
+from portal.models import Job, Role, User
 from portal.models.text import is_storable
-from portal.queries.lookup import Row
+from portal.queries.lookup import Row, require_role
 from portal.queries.paging import Page, page_of
 
 View = Callable[..., HttpResponse]
@@ -80,6 +80,11 @@ def form_page(
             messages.success(request, "Saved.")
             return redirect(url)
     return show(request, "form", form=form, title=title)
+
+
+def admin(request: Request) -> User:
+    require_role(request.user, Role.ADMIN, "change the settings")
+    return request.user
 
 
 def url_of(name: str, id: int) -> str:

@@ -1,5 +1,6 @@
 from django.db.models import Q, QuerySet
 from django.http import HttpResponse, QueryDict
+from django.urls import path
 
 from portal.actions import comparisons, promotions
 from portal.actions.audit import writing
@@ -127,3 +128,13 @@ def _targets(user: User, comparison: Comparison) -> list[VDisk]:
             bool(it.environment and it.environment.position <= position),
         ),
     )
+
+
+urlpatterns = [
+    path("compare", compare, name="compare"),
+    path("comparisons/<int:id>", comparison, name="comparison"),
+    path("comparisons/<int:id>/groups/<int:first>", group, name="group"),
+    path("comparisons/<int:id>/pick", pick, name="pick"),
+    path("changes/<int:id>", change, name="change"),
+    path("change-sets/<int:id>", change_set, name="change_set"),
+]

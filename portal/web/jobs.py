@@ -1,4 +1,5 @@
 from django.http import HttpResponse
+from django.urls import path
 
 from portal.actions import jobs as actions
 from portal.models import Job, JobState, Lineage
@@ -48,3 +49,11 @@ def audit(request: Request) -> HttpResponse:
         lineages=visible(request.user, Lineage).order_by("name"),
         lineage_id=lineage_id,
     )
+
+
+urlpatterns = [
+    path("jobs", jobs, name="jobs"),
+    path("jobs/<int:id>", job, name="job"),
+    path("jobs/<int:id>/cancel", cancel, name="cancel_job"),
+    path("audit", audit, name="audit"),
+]

@@ -1,6 +1,7 @@
 from django.http import HttpResponse
+from django.urls import path
 
-from portal.models import Farm, Finding, Lineage
+from portal.models import Farm, Lineage
 from portal.queries.audit import search_events
 from portal.queries.lookup import find, visible
 from portal.queries.overview import describe_versions, history_progress, needs_attention, site_table
@@ -40,11 +41,7 @@ def lineage(request: Request, id: int) -> HttpResponse:
     return show(request, "lineage", lineage=lineage, columns=columns, events=events)
 
 
-@page
-def health(request: Request) -> HttpResponse:
-    cells = [cell for _, cells in site_table(request.user)[1] for cell in cells if cell]
-    snapshots = [cell.booting.version.snapshot_id for cell in cells if cell.booting]
-    findings = visible(request.user, Finding).filter(snapshot__in=snapshots)
-    findings = findings.exclude(severity="note").select_related("snapshot__version__vdisk")
-    unknown = [cell for cell in cells if not (cell.booting and cell.booting.version.snapshot_id)]
-    return show(request, "health", findings=paged(request, findings), unknown=unknown, cells=cells)
+urlpatterns = [
+    path("", overview, name="overview"),
+    path("lineages/<int:id>", lineage, name="lineage"),
+]

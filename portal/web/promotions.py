@@ -1,9 +1,10 @@
 from itertools import groupby
 
 from django.http import HttpResponse, QueryDict
+from django.urls import path
 
 from portal.actions import promotions as actions
-from portal.actions import versions
+from portal.actions import releases
 from portal.errors import Invalid, NotFound
 from portal.models import ChangeRow, ChangeSet, HandOver, OperationRow, Promotion, VDisk
 from portal.plans.model import Choice, Outcome, Resolution
@@ -54,7 +55,7 @@ def promotion(request: Request, id: int) -> HttpResponse:
         held_back=ChangeRow.objects.filter(pk__in=outcomes.get(Outcome.HELD_BACK, [])[:PAGE_SIZE]),
         by_hand=HandOver.objects.filter(snapshot=version.snapshot_id).first() if version else None,
         releasing_role=releasing_role(promotion.vdisk),
-        is_held_by_override=version and versions.is_held_by_override(version),
+        is_held_by_override=version and releases.is_held_by_override(version),
         events=events[:PAGE_SIZE],
     )
 
@@ -95,9 +96,9 @@ def take_step(request: Request, id: int, step: str) -> str:
         case "tick":
             actions.tick_step(user, promotion, form.get("step", ""))
         case "release":
-            versions.release_promotion(user, promotion, form.get("access", ""), overrides)
+            releases.release_promotion(user, promotion, form.get("access", ""), overrides)
         case "roll-back":
-            versions.roll_back_promotion(user, promotion)
+            releases.roll_back_promotion(user, promotion)
         case "discard":
             actions.discard(user, promotion)
         case _:
@@ -117,3 +118,12 @@ def _resolutions(form: QueryDict) -> dict[str, Resolution]:
         id: Resolution(Choice(choice), typed.get(id, "") if choice == Choice.TYPED else "")
         for id, choice in chosen.items()
     }
+
+
+urlpatterns = [
+    path("promotions", promotions, name="promotions"),
+    path("promotions/new", create, name="new_promotion"),
+    path("promotions/<int:id>", promotion, name="promotion"),
+    path("promotions/<int:id>/operations/<int:row>", operation, name="operation"),
+    path("promotions/<int:id>/<slug:step>", take_step, name="promotion_step"),
+]

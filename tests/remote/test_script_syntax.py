@@ -1,12 +1,13 @@
 """The scripts run on Windows PowerShell 5.1 and .NET Framework 4.5, but the lab runs newer ones.
 
-To use another command, parameter, type or member, check that 5.1 has it, and add it here.
+To use another command, parameter, type or member, check that 5.1 has it, and add it to allowed/.
 """
 
 import json
 import re
 import shutil
 import subprocess
+import tomllib
 from itertools import pairwise
 from pathlib import Path
 
@@ -19,37 +20,13 @@ CSHARP = sorted(SCRIPTS.rglob("*.cs"))
 ALL_CSHARP = "\n".join(path.read_text() for path in CSHARP)
 FRAMEWORK_API = Path("/usr/lib/mono/4.5-api")
 
+ALLOWED = [tomllib.loads(it.read_text()) for it in Path(__file__).with_name("allowed").iterdir()]
 COMMANDS = {
-    "Add-Type": "TypeDefinition",
-    "ConvertFrom-Json": "InputObject",
-    "ConvertTo-Json": "InputObject Compress Depth",
-    "Dismount-DiskImage": "ImagePath StorageType",
-    "ForEach-Object": "Process",
-    "Get-Disk": "Number",
-    "Get-DiskImage": "ImagePath StorageType",
-    "Get-Item": "LiteralPath",
-    "Get-Partition": "DiskNumber DriveLetter",
-    "Import-Module": "Name",
-    "Mount-DiskImage": "ImagePath StorageType Access NoDriveLetter",
-    "Select-Object": "First Last Property Unique",
-    "Set-StrictMode": "Version",
-    "Sort-Object": "Property Descending Unique",
-    "Start-Sleep": "Milliseconds Seconds",
-    "Where-Object": "FilterScript",
+    name: " ".join(allowed["commands"].get(name, "") for allowed in ALLOWED)
+    for allowed in ALLOWED
+    for name in allowed["commands"]
 }
-TYPES = """
-    bool byte[] datetime double guid hashtable int long regex scriptblock string switch
-    Collections.ArrayList Collections.Queue Console Convert IO.StreamReader IO.StreamWriter
-    Text.Encoding
-"""
-MEMBERS = """
-    [Collections.ArrayList]::new [Collections.Queue]::new [Console]::OpenStandardInput
-    [Console]::OpenStandardOutput [Convert]::FromBase64String [Convert]::ToBase64String
-    [datetime]::Parse [IO.StreamReader]::new [IO.StreamWriter]::new [regex]::Replace
-    [scriptblock]::Create [Text.Encoding]::ASCII [Text.Encoding]::UTF8
-    Add Clear ContainsKey Dequeue Dispose Enqueue Flush GetBaseException GetString GetType ReadLine
-    ToString ToUniversalTime TrimEnd Write
-"""
+TYPES, MEMBERS = (" ".join(it.get(part, "") for it in ALLOWED) for part in ("types", "members"))
 NEWER_VARIABLES = {"iscoreclr", "islinux", "ismacos", "iswindows", "psstyle"}
 NEWER_TOKENS = re.compile(r"Question.*|AndAnd|OrOr|Clean")
 NEWER_NUMBER = re.compile(r"0b|.*(u|y|s|n|ul)([kmgtp]b)?$", re.IGNORECASE)

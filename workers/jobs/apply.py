@@ -2,16 +2,15 @@
 
 from collections.abc import Iterator
 
-from portal.plans.verify import verify
-
 from portal.actions.promotions import mark_verified
 from portal.changes.model import VOLUME, FileState
 from portal.errors import Refused
-from portal.models import Promotion, Snapshot, Version
+from portal.models import Plan, Promotion, Snapshot, Version
 from portal.plans.model import Operation
+from portal.plans.verify import verify
 from portal.queries.gates.gate import require
 from portal.queries.gates.promotion import gates_before_apply
-from portal.queries.images import StoredContents, image_of, operations_of
+from portal.queries.images import StoredContents, baseline_of, image_of, operations_of
 from workers.remote import pvs, writing
 from workers.run import Run
 from workers.steps.capturing import capture
@@ -39,7 +38,7 @@ def main(run: Run) -> None:
     refresh(run, run.vdisk)
     written = [it.address.path for it in operations if it.address.area == VOLUME]
     snapshot = capture(run, version, written=written)
-    _verify(run, plan.target, snapshot, operations)
+    _verify(run, plan, snapshot, operations)
     description = f"{promotion.title[:150]} ({promotion}: release it from the portal)"
     pvs.describe_version(run.server, ref(version), description)
     refresh(run, run.vdisk)
@@ -61,9 +60,9 @@ def _write(run: Run, version: Version, operations: list[Operation]) -> None:
         writing.apply(run.server, ref(version), token, operations, content)
 
 
-def _verify(run: Run, before: Snapshot, after: Snapshot, operations: list[Operation]) -> None:
+def _verify(run: Run, plan: Plan, after: Snapshot, operations: list[Operation]) -> None:
     run.step(f"Verifying {after}", until=1)
-    mismatches = verify(image_of(before), image_of(after), operations)
+    mismatches = verify(baseline_of(plan), image_of(after), operations)
     lines = [
         f"{it.path}{'' if it.name is None else f' : {it.name}'}: {it.reason}"
         for it in mismatches[:MISMATCHES_LOGGED]
@@ -73,5 +72,5 @@ def _verify(run: Run, before: Snapshot, after: Snapshot, operations: list[Operat
     if mismatches:
         raise Refused(
             f"{after} differs from the plan in {len(mismatches):,} places, so it cannot be "
-            f"released. The first: {lines[0]} Capture {before} again, then plan again."
+            f"released. The first: {lines[0]} Capture {plan.target} again, then plan again."
         )

@@ -9,7 +9,7 @@ from django.conf import settings
 from portal.actions.comparisons import compare_snapshots
 from portal.actions.hand_over import starting_point
 from portal.actions.mirror_versions import access_change, override_change
-from portal.actions.versions import check_releasable, is_held_by_override
+from portal.actions.releases import check_releasable, is_held_by_override
 from portal.errors import Refused
 from portal.models import Access, Snapshot, Version
 from portal.queries.gates.gate import require, some_of

@@ -1,7 +1,8 @@
 from portal.models import Version
 from workers.run import Run
-from workers.steps.capturing import capture, scan
+from workers.steps.capturing import capture
 from workers.steps.farm import refresh
+from workers.steps.scanning import scan
 
 
 def main(run: Run) -> None:

@@ -1,21 +1,17 @@
 """Capture: read a version into a snapshot, scan it, and compare it with its neighbours."""
 
 from collections.abc import Collection
-from dataclasses import asdict
 
-from portal.scans.facts import facts
-from portal.scans.image import scan_image
-
-from portal.actions.captures import adopt_snapshot, save_scan, save_snapshot
+from portal.actions.captures import adopt_snapshot, save_snapshot
 from portal.actions.comparisons import compare_snapshots
 from portal.actions.hand_over import inspect_hand_over, starting_point
 from portal.actions.planning import replan_stale
 from portal.actions.store import store_bytes
 from portal.hives import NotAHive, replay
 from portal.models import Access, Blob, HiveFile, Snapshot, Version
-from portal.queries.images import image_of
 from workers.run import Run
 from workers.steps.file_hashes import hash_and_keep
+from workers.steps.scanning import scan
 from workers.steps.transfer import fetch, mounted
 
 Part = HiveFile.Part
@@ -63,13 +59,6 @@ def final_snapshot(run: Run, version: Version) -> Snapshot:
     if version.snapshot and version.snapshot_is_final:
         return version.snapshot
     return capture(run, version)
-
-
-def scan(run: Run, snapshot: Snapshot) -> None:
-    image = image_of(snapshot)
-    found, described = [asdict(finding) for finding in scan_image(image)], facts(image)
-    with run.writing():
-        save_scan(snapshot, described, found)
 
 
 def _hive_files(name: str, primary: Blob, logs: list[Blob]) -> list[HiveFile]:

@@ -1,0 +1,58 @@
+from enum import StrEnum
+
+
+class JobKind(StrEnum):
+    """workers/jobs has a file of each name."""
+
+    SYNC = "sync"
+    SELF_TEST = "self_test"
+    NEW_VERSION = "new_version"
+    CAPTURE = "capture"
+    SCAN = "scan"
+    COMPARE = "compare"
+    FREEZE = "freeze"
+    PLAN = "plan"
+    APPLY = "apply"
+    RELEASE = "release"
+    ROLL_BACK = "roll_back"
+    DISCARD = "discard"
+    CLEAN_UP = "clean_up"
+    PREFLIGHT = "preflight"
+    REVERT = "revert"
+    OVERRIDE = "override"
+    MERGE = "merge"
+    DELETE_VERSION = "delete_version"
+    DESCRIBE = "describe"
+    ASSIGN = "assign"
+    BRANCH = "branch"
+    REPLICATE = "replicate"
+    READ_SERVICES = "read_services"
+    SET_SERVICE_RIGHTS = "set_service_rights"
+    CONTROL_SERVICE = "control_service"
+    RECLASSIFY = "reclassify"
+    PREVIEW_RULE = "preview_rule"
+    SUGGEST_RULES = "suggest_rules"
+    SUGGEST_VALUES = "suggest_values"
+    FIND_DONORS = "find_donors"
+
+
+# These only read a farm. No other is ever started again without a person.
+REPEATABLE = frozenset(
+    {
+        JobKind.SYNC,
+        JobKind.SELF_TEST,
+        JobKind.CAPTURE,
+        JobKind.SCAN,
+        JobKind.COMPARE,
+        JobKind.FREEZE,
+        JobKind.PLAN,
+        JobKind.CLEAN_UP,
+        JobKind.PREFLIGHT,
+        JobKind.READ_SERVICES,
+        JobKind.RECLASSIFY,
+        JobKind.PREVIEW_RULE,
+        JobKind.SUGGEST_RULES,
+        JobKind.SUGGEST_VALUES,
+        JobKind.FIND_DONORS,
+    }
+)

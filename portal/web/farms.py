@@ -1,0 +1,115 @@
+from typing import Any
+
+from django import forms
+from django.db.models import Count
+from django.http import HttpResponse
+from django.urls import path, reverse
+
+from portal.actions import farms, lineages
+from portal.models import Environment, Farm, VDisk, Version
+from portal.queries.lookup import find, visible
+from portal.web.base import (
+    Request,
+    action,
+    admin,
+    form_page,
+    page,
+    show,
+    watch,
+)
+from portal.web.forms import new_password
+
+
+class FarmForm(forms.Form):
+    name = forms.CharField()
+    address = forms.CharField(help_text="A PVS server with the console, and WinRM over HTTPS.")
+    username = forms.CharField(help_text="A PVS farm administrator, as DOMAIN\\name.")
+    password = new_password(required=False, help_text="Leave it empty to keep the stored one.")
+    ca_certificate = forms.CharField(
+        label="CA certificate",
+        required=False,
+        widget=forms.Textarea({"rows": 4}),
+        help_text="In PEM form. Leave it empty to trust this machine's CAs.",
+    )
+    allows_changes = forms.BooleanField(
+        required=False, help_text="Otherwise the portal only reads this farm."
+    )
+
+
+class VDiskField(forms.ModelChoiceField):  # type: ignore[type-arg]
+    def label_from_instance(self, obj: Any) -> str:
+        return f"{obj} ({obj.farm}, {obj.store})"
+
+
+class LineageForm(forms.Form):
+    name = forms.CharField()
+    description = forms.CharField(required=False)
+    branched_from = forms.ModelChoiceField(
+        Version.objects.exclude(vdisk__lineage=None)
+        .select_related("vdisk")
+        .order_by("vdisk", "pk"),
+        required=False,
+    )
+
+    def __init__(self, data: Any) -> None:
+        super().__init__(data)
+        free = VDisk.objects.filter(lineage=None, deleted_at=None).select_related("farm", "store")
+        self.environments = [environment.name for environment in Environment.objects.all()]
+        for name in self.environments:
+            self.fields[f"in_{name}"] = VDiskField(
+                free.order_by("name"), required=False, label=f"vDisk in {name}"
+            )
+
+    def vdisks(self) -> dict[str, VDisk]:
+        chosen = {name: self.cleaned_data[f"in_{name}"] for name in self.environments}
+        return {name: vdisk for name, vdisk in chosen.items() if vdisk}
+
+
+@page
+def servers(request: Request) -> HttpResponse:
+    rows = visible(request.user, Farm).annotate(device_count=Count("devices")).order_by("pk")
+    return show(request, "servers", farms=rows.prefetch_related("servers", "stores", "vdisks"))
+
+
+@action
+def sync(request: Request, id: int) -> str:
+    return watch(farms.sync_farm(request.user, find(request.user, Farm, id)))
+
+
+@action
+def self_test(request: Request, id: int) -> str:
+    return watch(farms.run_self_test(request.user, find(request.user, Farm, id)))
+
+
+@page
+def farm(request: Request, id: int | None = None) -> HttpResponse:
+    user = admin(request)
+    farm = Farm() if id is None else find(user, Farm, id)
+    form = FarmForm(request.POST or None, initial={**vars(farm), "password": ""})
+    if id is None:
+        form.fields["password"].required, form.fields["password"].help_text = True, ""
+    title = "Add a farm" if id is None else f"The farm {farm}"
+    return form_page(request, form, title, lambda it: watch(farms.save_farm(user, farm, **it)))
+
+
+@page
+def new_lineage(request: Request) -> HttpResponse:
+    user, form = admin(request), LineageForm(request.POST or None)
+
+    def save(fields: dict[str, Any]) -> str:
+        lineages.create_lineage(
+            user, fields["name"], fields["description"], form.vdisks(), fields["branched_from"]
+        )
+        return reverse("overview")
+
+    return form_page(request, form, "Add a lineage", save)
+
+
+urlpatterns = [
+    path("servers", servers, name="servers"),
+    path("farms/<int:id>/sync", sync, name="sync"),
+    path("farms/<int:id>/self-test", self_test, name="self_test"),
+    path("settings/farms/new", farm, name="farm"),
+    path("settings/farms/<int:id>", farm, name="farm"),
+    path("settings/lineages/new", new_lineage, name="new_lineage"),
+]

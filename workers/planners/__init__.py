@@ -1,0 +1,1 @@
+"""A file for each PromotionKind, whose `plan(run, promotion, basis)` gives a Planned."""

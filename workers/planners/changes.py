@@ -1,0 +1,28 @@
+from portal.changes.model import Class
+from portal.models import ChangeSet, Promotion
+from portal.plans.model import Source
+from portal.plans.planner import make_plan
+from portal.queries.images import image_of, picks_of
+from portal.queries.values import values_of
+from workers.planners.basis import Basis, Planned
+from workers.run import Run
+
+
+def plan(run: Run, promotion: Promotion, basis: Basis) -> Planned:
+    run.step(f"Merging into {basis.target}", until=1)
+    in_order = promotion.change_sets.order_by("comparison__after__version__created_at", "pk")
+    sources = [*basis.undoing, *map(_source, in_order)]
+    return Planned(
+        make_plan(sources, image_of(basis.target), values_of(run.vdisk), basis.resolutions)
+    )
+
+
+def _source(change_set: ChangeSet) -> Source:
+    comparison = change_set.comparison
+    return Source(
+        picks=picks_of(comparison, change_set.changes()),
+        values=values_of(comparison.after.version.vdisk),
+        before=image_of(comparison.before),
+        after=image_of(comparison.after),
+        manual=picks_of(comparison, comparison.changes.filter(change_class=Class.MANUAL)),
+    )
