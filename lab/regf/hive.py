@@ -102,7 +102,7 @@ class Hive:
 
 
 def replace_file(path: Path, data: bytes) -> None:
-    """Write by rename, since versions may share a file through hard links."""
+    """Write by rename: no reader sees half a file, and other hard links stay as they were."""
     partial = path.with_name(path.name + ".partial")
     partial.write_bytes(data)
     partial.replace(path)
