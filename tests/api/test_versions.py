@@ -10,7 +10,7 @@ def test_a_test_version_is_made_captured_compared_and_released(site):
     operator, test = site.operator, lineage.test
     site.viewer.refused(403, f"/vdisks/{test.id}/versions")
     operator.do(f"/vdisks/{test.id}/versions", description="Tray icon")
-    assert "already" in operator.fails(f"/vdisks/{test.id}/versions")
+    assert "Release or delete it first" in operator.fails(f"/vdisks/{test.id}/versions")
     base, new = (f"/versions/{it['id']}" for it in test.versions().values())
     ids = {"before": operator.get(base)["id"], "after": operator.get(new)["id"]}
     assert operator.get(new)["access"] == "maintenance"
@@ -81,7 +81,7 @@ def test_a_scan_names_the_damaged_key_and_a_reused_number_is_a_new_version(site)
     assert [it["path"] for it in findings if it["severity"] == "error"] == [r"SOFTWARE\Vendor\App"]
 
     with site.lab.console(test.name) as chain:
-        chain.delete(chain.vdisk.highest)
+        chain.remove(chain.vdisk.highest)
     lineage.console_version(test, lambda windows: None)
     assert test.versions()[1]["id"] != first["id"]
     assert operator.get(f"/versions/{first['id']}")["deleted_at"]

@@ -84,7 +84,7 @@ class Portal:
             os.kill(pid, signal.SIGKILL)
 
     def sql(self, query, *parameters):
-        with psycopg.connect(self.environment["DATABASE_URL"]) as connection:
+        with psycopg.connect(self.environment["DATABASE_URL"], autocommit=True) as connection:
             cursor = connection.execute(query, parameters or None)
             return cursor.fetchall() if cursor.description else None
 
