@@ -88,7 +88,7 @@ class Descriptor:
     dacl: Acl | None
 
     @classmethod
-    def parse(cls, data: bytes) -> "Descriptor":
+    def parse(cls, data: bytes) -> Descriptor:
         try:
             revision, control, owner, group, sacl, dacl = struct.unpack_from("<BxH4I", data)
             if revision != 1 or not control & SELF_RELATIVE:

@@ -214,7 +214,7 @@ class Migration(migrations.Migration):
                 (
                     "needs",
                     django.contrib.postgres.fields.ArrayField(
-                        base_field=models.CharField(), default=list, size=None
+                        base_field=models.CharField(), default=list
                     ),
                 ),
                 (
@@ -276,9 +276,7 @@ class Migration(migrations.Migration):
                 ("title", models.CharField(max_length=200)),
                 (
                     "picked",
-                    django.contrib.postgres.fields.ArrayField(
-                        base_field=models.BigIntegerField(), size=None
-                    ),
+                    django.contrib.postgres.fields.ArrayField(base_field=models.BigIntegerField()),
                 ),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
@@ -766,7 +764,7 @@ class Migration(migrations.Migration):
                 (
                     "ticked_steps",
                     django.contrib.postgres.fields.ArrayField(
-                        base_field=models.CharField(), default=list, size=None
+                        base_field=models.CharField(), default=list
                     ),
                 ),
                 (
@@ -908,12 +906,7 @@ class Migration(migrations.Migration):
                 ("description", models.TextField()),
                 ("file_name", models.CharField()),
                 ("device_count", models.IntegerField()),
-                (
-                    "can",
-                    django.contrib.postgres.fields.ArrayField(
-                        base_field=models.CharField(), size=None
-                    ),
-                ),
+                ("can", django.contrib.postgres.fields.ArrayField(base_field=models.CharField())),
                 ("replicas", models.JSONField()),
                 ("deleted_at", models.DateTimeField(null=True)),
                 ("booted_at", models.DateTimeField(null=True)),

@@ -5,6 +5,8 @@ import sys
 from pathlib import Path
 
 from portal.launcher.errors import CannotStart
+lazy from portal.hive_commands import diff_hives, scan_hives
+lazy from portal.launcher import start
 
 
 def main() -> None:
@@ -17,13 +19,9 @@ def main() -> None:
 
 def _run(arguments: argparse.Namespace) -> int:
     if arguments.command in ("scan-hive", "diff-hives"):
-        from portal.hive_commands import diff_hives, scan_hives
-
         if arguments.command == "scan-hive":
             return scan_hives(arguments.files, arguments.json)
         return diff_hives(arguments.before, arguments.after, arguments.json)
-
-    from portal.launcher import start
 
     if arguments.command == "manage":
         return start.manage(arguments.data, arguments.words)

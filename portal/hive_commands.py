@@ -19,6 +19,8 @@ from portal.hives import (
     replay,
     scan,
 )
+lazy from portal.changes.masking import show
+lazy from portal.changes.model import Address, KeyState, Kind, ValueState
 
 SOUND, DAMAGED, REFUSED = 0, 1, 2
 PIPE_CLOSED = 141  # what a shell reports for SIGPIPE
@@ -145,10 +147,6 @@ def _print_plain(differences: Iterator[Difference], hive_name: str) -> None:
 
 
 def _show(hive_name: str, difference: Difference, state: Key | Value) -> str:
-    # Loading the masking rules takes as long as a scan, and only this output needs them.
-    from portal.changes.masking import show
-    from portal.changes.model import Address, KeyState, Kind, ValueState
-
     kind, address = Kind(difference.kind), Address(hive_name, difference.path, difference.name)
     if isinstance(state, Value):
         return show(kind, address, ValueState(state.type, state.data))

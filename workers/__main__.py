@@ -5,6 +5,9 @@ import os
 
 import django
 
+lazy from workers.app import work
+lazy from workers.sweeper import sweep_forever
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m workers")
@@ -15,12 +18,8 @@ def main() -> None:
     os.environ.setdefault("CELERY_SKIP_CHECKS", "1")  # Django's, which load every view
     django.setup()
     if arguments.role == "sweeper":
-        from workers.sweeper import sweep_forever
-
         sweep_forever()
     else:
-        from workers.app import work
-
         work(arguments.role, arguments.concurrency)
 
 

@@ -5,7 +5,6 @@ import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
-from typing import TypeVar
 
 from django.conf import settings
 from django.db import DatabaseError, InterfaceError, connection
@@ -16,7 +15,6 @@ from portal.models import Farm, Job, VDisk
 from workers.remote.transport import Connection, Endpoint
 
 logger = logging.getLogger(__name__)
-Row = TypeVar("Row", bound=Model)
 
 
 class Cancelled(Exception):
@@ -38,7 +36,7 @@ class Run:
         self._may_cancel = True
         self._span = (0.0, 1.0)
 
-    def subject(self, model: type[Row], parameter: str) -> Row:
+    def subject[Row: Model](self, model: type[Row], parameter: str) -> Row:
         return model._default_manager.get(pk=self.job.parameters[parameter])
 
     @property

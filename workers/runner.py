@@ -34,7 +34,7 @@ def run_job(job_id: int) -> None:
             attempts.finish(job, state, error)
         except Later as later:
             attempts.postpone(job, str(later), later.seconds)
-        except (SystemExit, KeyboardInterrupt):
+        except SystemExit, KeyboardInterrupt:
             attempts.give_up(job)
             raise
 
@@ -52,7 +52,7 @@ def _outcome(run: Run, work: Callable[[Run], None]) -> tuple[JobState, str]:
         return JobState.CANCELLED, "It was cancelled."
     except (Problem, RemoteError) as error:
         return JobState.FAILED, str(error)
-    except (Later, attempts.Superseded):
+    except Later, attempts.Superseded:
         raise
     except Exception as error:
         # Its text stays in the worker's own log, as it could quote a secret from an image.

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from lab.calls import Caller, CallFailed, handler
 from lab.farm.chain import Chain
@@ -58,10 +58,9 @@ class Call:
         raise PvsRefusal(93)
 
 
-Cmdlet = TypeVar("Cmdlet", bound=Callable[[Call], Any])
-
-
-def cmdlet(name: str, changes: bool = False) -> Callable[[Cmdlet], Cmdlet]:
+def cmdlet[Cmdlet: Callable[[Call], Any]](
+    name: str, changes: bool = False
+) -> Callable[[Cmdlet], Cmdlet]:
     """Answer a cmdlet. One that `changes` the farm runs in an edit, and is logged."""
 
     def register(function: Cmdlet) -> Cmdlet:

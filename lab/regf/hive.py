@@ -37,7 +37,7 @@ class Hive:
     @classmethod
     def create(
         cls, security: bytes | None = None, minor_version: int = 5, clock: datetime | None = None
-    ) -> "Hive":
+    ) -> Hive:
         base = struct.pack("<4s16x7I", b"regf", 1, minor_version, 0, 1, NONE, 0, 1)
         hive = cls(bytes(layout.stamped(base.ljust(PAGE, b"\0"), {})), clock)
         security = security or descriptor(MACHINE_ROOT)
@@ -45,7 +45,7 @@ class Hive:
         return hive
 
     @classmethod
-    def load(cls, path: Path) -> "Hive":
+    def load(cls, path: Path) -> Hive:
         """Load as Windows does: apply the logs beside the file, then repair by dropping."""
         hive = cls(logs.recover(path.read_bytes(), logs.beside(path)))
         hive.healed = Healer(hive.cells, hive.root.cell).heal()

@@ -2,7 +2,6 @@
 
 import struct
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from lab.regf import descriptors, layout, names, subkeys, values
 from lab.regf.cells import pack_offsets
@@ -10,9 +9,7 @@ from lab.regf.layout import NONE
 from lab.regf.subkeys import Subkeys
 from lab.regf.values import Value
 from lab.security import Descriptor, inherit
-
-if TYPE_CHECKING:
-    from lab.regf.hive import Hive
+lazy from lab.regf.hive import Hive
 
 LONGEST_KEY_NAME = 256
 LONGEST_VALUE_NAME = 16383
@@ -22,11 +19,11 @@ LONGEST_VALUE_NAME = 16383
 class Key:
     """Names match in any case. A `Key` must not be used once it has been deleted."""
 
-    hive: "Hive"
+    hive: Hive
     cell: int
 
     @classmethod
-    def allocate(cls, hive: "Hive", name: str, parent: int, flags: int, security: bytes) -> "Key":
+    def allocate(cls, hive: Hive, name: str, parent: int, flags: int, security: bytes) -> Key:
         stored, compressed = names.encode(name)
         record = struct.pack(
             "<2sH8s4xI8xII4xI4xI20xH2x",
@@ -62,16 +59,16 @@ class Key:
         self.hive.ring.release(old)
         self._touch()
 
-    def subkeys(self) -> list["Key"]:
+    def subkeys(self) -> list[Key]:
         return [Key(self.hive, cell) for cell in Subkeys(self.hive.cells, self.cell).all()]
 
-    def subkey(self, name: str) -> "Key | None":
+    def subkey(self, name: str) -> Key | None:
         cell = Subkeys(self.hive.cells, self.cell).locate(name).key
         return None if cell is None else Key(self.hive, cell)
 
     def create_subkey(
         self, name: str, security: bytes | None = None, link: bool = False, class_name: bytes = b""
-    ) -> "Key":
+    ) -> Key:
         """Open a subkey, or create it. Without `security`, a new one inherits from this key."""
         cells = self.hive.cells
         siblings = Subkeys(cells, self.cell)

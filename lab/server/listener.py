@@ -122,7 +122,7 @@ class _Exchange(BaseHTTPRequestHandler):
                         channel_bindings=self.server.identity.channel_bindings,
                     )
                 challenge = self._ntlm.step(base64.b64decode(token))
-            except (SpnegoError, ValueError):
+            except SpnegoError, ValueError:
                 self._ntlm = None
                 return "Negotiate"
             finally:

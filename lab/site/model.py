@@ -38,7 +38,7 @@ class Version:
 class Branch:
     """Each vDisk starts as a copy of the version with this number in its own environment."""
 
-    lineage: "Lineage"
+    lineage: Lineage
     number: int
 
 

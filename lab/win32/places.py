@@ -22,7 +22,7 @@ class Place:
     path: str  # within the volume; empty for its root
     disk: str
 
-    def child(self, name: str) -> "Place":
+    def child(self, name: str) -> Place:
         require(not INVALID_NAME.search(name), Status.NAME_INVALID)
         status = self.status()
         require(not (status and stat.S_ISLNK(status.st_mode)), Status.LINK_NOT_FOLLOWED)

@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
-from typing import TypeVar
 
 from lab.security import BadDescriptor, Descriptor, allows
 from lab.win32.machine import Machine
@@ -36,9 +35,6 @@ class Handle(ABC):
     def close(self) -> None: ...
 
 
-H = TypeVar("H", bound=Handle)
-
-
 class Process:
     """It belongs to an administrator, whose privileges start disabled."""
 
@@ -54,7 +50,7 @@ class Process:
         self._handles[number] = handle
         return number
 
-    def handle(self, number: int, kind: type[H], access: int = 0) -> H:
+    def handle[H: Handle](self, number: int, kind: type[H], access: int = 0) -> H:
         handle = self._handles.get(number)
         if not isinstance(handle, kind):
             raise Refused(Status.INVALID_HANDLE)

@@ -126,7 +126,7 @@ def _checked_pem(text: str) -> str:
     if pem:
         try:
             ssl.create_default_context(cadata=pem)
-        except (ssl.SSLError, TypeError):
+        except ssl.SSLError, TypeError:
             raise Invalid(
                 "ca_certificate: This is no certificate. Export your CA's certificate as Base-64 "
                 "(PEM), and paste it with its BEGIN and END lines."

@@ -70,7 +70,7 @@ def mirror_versions(vdisk: VDisk, reports: Sequence[Mapping[str, Any]], quietly:
         replan_stale(vdisk)
 
 
-def _mirror(version: Version, report: Mapping[str, Any], witness: "_Witness") -> None:
+def _mirror(version: Version, report: Mapping[str, Any], witness: _Witness) -> None:
     is_new, old_access = version.pk is None, version.access
     if not (is_new or version.deleted_at) and all(
         getattr(version, name) == report[name] for name in MIRRORED

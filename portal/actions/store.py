@@ -2,10 +2,9 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
+from compression import zstd
 from types import TracebackType
 from typing import Protocol, Self
-
-import zstandard
 
 from portal.models import Blob
 from portal.models.encryption import encrypt
@@ -25,7 +24,7 @@ class Measured(Protocol):
 
 class ChunkWriter:
     def __init__(self) -> None:
-        self._compress = zstandard.ZstdCompressor().compress
+        self._zstd = zstd.ZstdCompressor()
         self._batch: dict[bytes, bytes] = {}
         self._batch_bytes = 0
 
@@ -38,7 +37,7 @@ class ChunkWriter:
 
     def add(self, sha256: str, data: bytes) -> None:
         id = id_of(sha256)
-        self._batch[id] = encrypt(self._compress(data), id)
+        self._batch[id] = encrypt(self._zstd.compress(data, self._zstd.FLUSH_FRAME), id)
         self._batch_bytes += len(data)
         if self._batch_bytes >= BATCH_BYTES:
             self._flush()

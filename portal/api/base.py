@@ -1,19 +1,16 @@
 """What the endpoints share: base schemas, lists and the answer of a call that starts a job."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any
 
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 from ninja import Status
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from portal.models import Job, JobState, User
 from portal.models.text import is_storable
-from portal.queries.lookup import Row
 from portal.queries.paging import page_of
-
-Item = TypeVar("Item")
 
 
 class Request(HttpRequest):
@@ -49,12 +46,12 @@ class Paging(BaseModel):
     after: Id | None = Field(None, description="Take it from `next`")
 
 
-class List(Out, Generic[Item]):
+class List[Item](Out):
     items: list[Item]
     next: str | None
 
 
-def listed(
+def listed[Row: Model](
     request: Request,
     rows: QuerySet[Row],
     paging: Paging,

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import TypeAlias
 
 VOLUME = ""
 """The area of files. Every other area is the name of a hive."""
@@ -75,7 +74,7 @@ class PermissionState:
     security: bytes
 
 
-State: TypeAlias = KeyState | ValueState | FileState | PermissionState
+type State = KeyState | ValueState | FileState | PermissionState
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,13 +8,10 @@ With `:name` it covers only those values of that one key. `*` stands for any par
 import re
 from collections.abc import Hashable, Iterable, Iterator
 from functools import lru_cache
-from typing import Generic, TypeVar
 
 from portal.changes import paths
 from portal.changes.model import Address
 from portal.hives import fold
-
-Label = TypeVar("Label", bound=Hashable)
 
 _SHORT_FORMS = {
     "<Control>": rf"SYSTEM{paths.CONTROL_SET}\Control",
@@ -27,7 +24,7 @@ _SHORT_FORMS = {
 _CHOICE = re.compile(r"\{([^{}]*,[^{}]*)\}")
 
 
-class _Node(Generic[Label]):
+class _Node[Label: Hashable]:
     def __init__(self, repeats: bool = False) -> None:
         self.repeats = repeats
         self.exact: dict[str, _Node[Label]] = {}
@@ -36,7 +33,7 @@ class _Node(Generic[Label]):
         self.labels: set[Label] = set()
         self.values: list[tuple[re.Pattern[str], Label]] = []
 
-    def child(self, name: str) -> "_Node[Label]":
+    def child(self, name: str) -> _Node[Label]:
         if name == "**":
             self.deep = self.deep or _Node(repeats=True)
             return self.deep
@@ -45,7 +42,7 @@ class _Node(Generic[Label]):
         return self.exact.setdefault(name, _Node())
 
 
-class Patterns(Generic[Label]):
+class Patterns[Label: Hashable]:
     def __init__(self, patterns: Iterable[tuple[str, Label]]) -> None:
         self._root: _Node[Label] = _Node()
         self._walk = lru_cache(maxsize=4096)(self._walk_from_root)
@@ -92,7 +89,7 @@ def glob(pattern: str) -> re.Pattern[str]:
     return re.compile(".*".join(map(re.escape, fold(pattern).split("*"))), re.DOTALL)
 
 
-def _step(
+def _step[Label: Hashable](
     nodes: set[_Node[Label]], labels: frozenset[Label], name: str
 ) -> tuple[set[_Node[Label]], frozenset[Label]]:
     if name == "WOW6432NODE":

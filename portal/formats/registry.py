@@ -61,7 +61,7 @@ def from_text(value_type: int, text: str) -> bytes:
         size, order = _NUMBERS[value_type]
         try:
             return int(text, 16 if "x" in text.lower() else 10).to_bytes(size, order)
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             raise ValueError(f"Type a whole number from 0 to {256**size - 1}.") from None
     try:
         return bytes.fromhex(text)

@@ -78,7 +78,7 @@ def parse(data: bytes) -> Descriptor | None:
             _read_acl(data, sacl) if sacl and control & _SACL_PRESENT else None,
             _read_acl(data, dacl) if dacl and control & _DACL_PRESENT else None,
         )
-    except (struct.error, ValueError):
+    except struct.error, ValueError:
         return None
 
 

@@ -11,6 +11,8 @@ from portal.hives.logs import replay
 from portal.hives.names import fold
 from portal.hives.reader import Hive, Key
 from portal.hives.records import Unreadable, Value
+lazy from portal.hives.marvin import marvin32
+lazy from portal.hives.scanner import Scanner
 
 __all__ = [
     "MAX_FILE_SIZE",
@@ -33,14 +35,10 @@ __all__ = [
 def scan(data: bytes) -> HiveIndex:
     """Validate and index a hive, going on past damage. Raises NotAHive."""
     hive = Hive(data)  # first, so that what is no hive is refused at once
-    from portal.hives.scanner import Scanner
-
     return Scanner(hive, data).index()
 
 
 def warm_up() -> None:
     """Compile the kernels, or load them from the cache, so that no later call waits for it."""
-    from portal.hives.marvin import marvin32
-
     scan(b"regf".ljust(8192, b"\0"))
     marvin32(memoryview(bytes(4)))

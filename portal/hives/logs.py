@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from portal.hives.header import NEW_LOG, OLD_LOG, OLDEST_LOG, SECTOR, Header, is_bins_size
 from portal.hives.layout import BIN_TIME, NONE, PAGE
+lazy from portal.hives.marvin import marvin32
 
 _ENTRY = struct.Struct("<4sIIIIIQQ")
 _ENTRY_HASHED_HEAD = 32
@@ -68,8 +69,6 @@ def _new_format(primary: Header, logs: Sequence[bytes], limit: int) -> list[_Ent
 
 def _entries(header: Header, log: bytes, limit: int) -> Iterator[_Entry]:
     """The entries of a new-format log, up to the first that is stale, torn or impossible."""
-    from portal.hives.marvin import marvin32
-
     rest, expected = memoryview(log)[SECTOR:], header.sequence
     while len(rest) >= SECTOR:
         signature, size, _, sequence, bins_size, count, body_hash, head_hash = _ENTRY.unpack_from(

@@ -27,10 +27,10 @@ class Hive:
         self.descriptor = cache(lambda cell: _valid(records.security(cell).descriptor))
 
     @property
-    def root(self) -> "Key":
+    def root(self) -> Key:
         return Key(self, self.records.header.root)
 
-    def key(self, path: str) -> "Key | None":
+    def key(self, path: str) -> Key | None:
         key = self.root
         for name in split_path(path):
             subkey = key.subkey(name)
@@ -80,13 +80,13 @@ class Key:
         cell = self._hive.value_names(self._record.value_list, self._record.value_count).find(name)
         return None if cell is None else self._hive.records.value(cell)
 
-    def subkeys(self) -> list["Key"]:
+    def subkeys(self) -> list[Key]:
         if not self._record.subkey_count:
             return []
         cells = self._hive.records.subkey_list(self._record.subkey_list)
         return [Key(self._hive, cell, self._trail) for cell in _distinct(cells)]
 
-    def subkey(self, name: str) -> "Key | None":
+    def subkey(self, name: str) -> Key | None:
         if not self._record.subkey_count:
             return None
         if found := self._bisect(fold(name)):
@@ -96,7 +96,7 @@ class Key:
         cell = self._hive.subkey_names(self._record.subkey_list).find(name)
         return None if cell is None else Key(self._hive, cell, self._trail)
 
-    def _bisect(self, folded: str) -> "Key | None":
+    def _bisect(self, folded: str) -> Key | None:
         with suppress(Unreadable):
             cells = self._hive.subkey_cells(self._record.subkey_list)
             read = self._hive.records.key

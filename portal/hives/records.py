@@ -57,7 +57,7 @@ class _Sliceable:
     def __len__(self) -> int:
         return self._source.size
 
-    def __getitem__(self, span: "slice[int, int, None]") -> bytes:
+    def __getitem__(self, span: slice[int, int, None]) -> bytes:
         return self._source.read(span.start, span.stop - span.start)
 
 

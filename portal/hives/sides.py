@@ -2,6 +2,8 @@
 
 from typing import NamedTuple, Self
 
+lazy import numpy as np
+
 from portal.hives.index import STRAY, SUBKEYS_MISSING, HiveIndex
 from portal.hives.names import fold, split_path
 from portal.hives.reader import Key
@@ -23,8 +25,6 @@ UNKNOWN = Node(None, row=-2)
 
 class Side:
     def __init__(self, index: HiveIndex, numbers: dict[bytes, int], damaged: int) -> None:
-        import numpy as np
-
         self.hive, self.tree = index.hive, index.tree
         # A number per key, the same on both sides only for a sound key with the same descriptor.
         by_descriptor = [

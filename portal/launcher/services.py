@@ -5,6 +5,7 @@ import pwd
 import shutil
 import signal
 import subprocess
+import tempfile
 from typing import Any
 
 import psycopg
@@ -78,21 +79,22 @@ def _create_cluster(data: DataFolder, password: str) -> None:
     draft, account = data.path / "postgres.draft", _unprivileged()
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir(mode=0o700)
-    if account:
-        os.chown(draft, account["user"], account["group"])
-    secret = os.memfd_create("password")
-    os.write(secret, password.encode())
     options = ["--auth=scram-sha-256", "--encoding=UTF8", "--locale-provider=builtin"]
-    options += ["--locale=C", "--builtin-locale=C.UTF-8", f"--pwfile=/proc/self/fd/{secret}"]
-    done = subprocess.run(
-        [tools_bin() / "initdb", "-D", OWN_FOLDER, "-U", "portal", *options],
-        cwd=draft,
-        pass_fds=[secret],
-        capture_output=True,
-        text=True,
-        **account,
-    )
-    os.close(secret)
+    options += ["--locale=C", "--builtin-locale=C.UTF-8"]
+    with tempfile.TemporaryFile(buffering=0, dir=data.path) as secret:
+        if account:
+            os.chown(draft, account["user"], account["group"])
+            os.chown(secret.fileno(), account["user"], account["group"])
+        secret.write(password.encode())
+        options.append(f"--pwfile=/proc/self/fd/{secret.fileno()}")
+        done = subprocess.run(
+            [tools_bin() / "initdb", "-D", OWN_FOLDER, "-U", "portal", *options],
+            cwd=draft,
+            pass_fds=[secret.fileno()],
+            capture_output=True,
+            text=True,
+            **account,
+        )
     if done.returncode:
         raise CannotStart(f"Could not create the database in {data.path}:\n{done.stderr}")
     draft.rename(data.path / "postgres")

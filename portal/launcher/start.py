@@ -18,6 +18,7 @@ from portal.launcher.data import DataFolder, write_private
 from portal.launcher.errors import CannotStart
 from portal.launcher.processes import Child, Supervisor, listen
 from portal.launcher.tools import tools_bin
+lazy from portal.launcher.accounts import demo_accounts, first_admin, prepare_database
 
 PYTHON = (sys.executable, "-m")
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -27,8 +28,6 @@ def serve(folder: Path, port: int, address: str) -> int:
     data = DataFolder(folder)
     with _supervised(data) as supervisor, listen(address, port) as listener:
         _start_storage(supervisor, data, given=os.environ)
-        from portal.launcher.accounts import first_admin
-
         if password := first_admin():
             print(f"Sign in as admin with the password {password} (shown this once).", flush=True)
         url = _start_portal(supervisor, data, listener)
@@ -46,8 +45,6 @@ def demo(folder: Path, port: int, hives: Path | None, lineages: int) -> int:
         lab = [*PYTHON, "lab", "serve", f"--data={data.path}", f"--pwsh={tools_bin() / 'pwsh'}"]
         supervisor.start(Child("The lab", lab, data.logs / "lab.log"))
         _start_storage(supervisor, data, given={})  # never into a real site's database
-        from portal.launcher.accounts import demo_accounts
-
         accounts = data.remembered("accounts.json", demo_accounts)
         url = _start_portal(supervisor, data, listener)
         seed = [*PYTHON, "lab", "seed", "--data", str(data.path), "--lineages", str(lineages)]
@@ -112,8 +109,6 @@ def _start_storage(supervisor: Supervisor, data: DataFolder, given: Mapping[str,
     os.environ.update(environment)
     write_private(data.environment_file, environment)
     django.setup()
-    from portal.launcher.accounts import prepare_database
-
     print("Preparing the database...", file=sys.stderr)
     prepare_database()
 

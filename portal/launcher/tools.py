@@ -8,6 +8,8 @@ import platform
 import sys
 from pathlib import Path
 
+lazy import rattler  # slow to import, and needed once
+
 from portal.launcher.errors import CannotStart
 
 LOCK_FILE = Path(__file__).with_name("tools.lock")
@@ -51,8 +53,6 @@ def _install(pins: str, prefix: Path) -> None:
             "The private PostgreSQL, Redis and PowerShell exist for Linux on x86-64 only. "
             "Set DATABASE_URL and REDIS_URL to use your own servers with 'serve'."
         )
-    import rattler  # slow to import, and needed once
-
     rows = (line.split() for line in pins.splitlines() if not line.startswith("#"))
     specs = [
         f'{name}[version="=={version}", build="{build}", sha256="{sha256}"]'

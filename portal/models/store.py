@@ -5,12 +5,12 @@ import secrets
 import struct
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from compression import zstd
 from functools import cache, cached_property
 from itertools import accumulate
 from typing import Any
 
 import psycopg
-import zstandard
 from django.db import connection, models
 
 from portal.errors import Refused
@@ -52,7 +52,7 @@ class Chunk(models.Model):
 
 
 class Blob(models.Model):
-    id: "models.BinaryField[bytes, bytes]" = models.BinaryField(primary_key=True)
+    id: models.BinaryField[bytes, bytes] = models.BinaryField(primary_key=True)
     size = models.BigIntegerField()
     entries = models.BinaryField()  # a CHUNK_ENTRY for each chunk
 
@@ -86,7 +86,6 @@ def binary_cursor() -> psycopg.Cursor[Any]:
 
 
 def _read_chunks(ids: list[bytes]) -> Iterator[bytes]:
-    decompress = zstandard.ZstdDecompressor().decompress
     for start in range(0, len(ids), CHUNKS_PER_QUERY):
         wanted = ids[start : start + CHUNKS_PER_QUERY]
         with binary_cursor() as cursor:
@@ -96,4 +95,4 @@ def _read_chunks(ids: list[bytes]) -> Iterator[bytes]:
         for id in wanted:
             if id not in found:
                 raise Refused("A chunk is missing from the database. Restore it from a backup.")
-            yield decompress(decrypt(found[id], id))
+            yield zstd.decompress(decrypt(found[id], id))

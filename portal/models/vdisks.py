@@ -50,14 +50,14 @@ class VDisk(models.Model):
         """A vDisk in no environment might be anything, so it is treated as prod."""
         return self.environment is None or self.environment.is_protected
 
-    def live_versions(self) -> models.QuerySet["Version"]:
+    def live_versions(self) -> models.QuerySet[Version]:
         return self.versions.filter(deleted_at=None).order_by("number")
 
-    def top_released(self) -> "Version | None":
+    def top_released(self) -> Version | None:
         """What the next version is built on, even while an override stands."""
         return self.live_versions().filter(access=Access.PRODUCTION).last()
 
-    def override(self) -> "Version | None":
+    def override(self) -> Version | None:
         return self.live_versions().filter(is_override=True).first()
 
 

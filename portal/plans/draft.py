@@ -27,11 +27,11 @@ class Slot:
     """One key, value or file of the target, whether or not it exists."""
 
     address: Address  # as the target spells it
-    parent: "Slot | None"
+    parent: Slot | None
     original: State | None
     state: State | None
     rewritten: bool = False
-    children: dict[tuple[bool, str], "Slot"] = field(default_factory=dict)
+    children: dict[tuple[bool, str], Slot] = field(default_factory=dict)
 
     @property
     def kind(self) -> Kind:
@@ -39,7 +39,7 @@ class Slot:
             return Kind.FILE
         return Kind.KEY if self.address.name is None else Kind.VALUE
 
-    def ancestors(self) -> Iterator["Slot"]:
+    def ancestors(self) -> Iterator[Slot]:
         """Nearest first."""
         slot = self.parent
         while slot:

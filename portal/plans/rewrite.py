@@ -56,7 +56,7 @@ class Rewriter:
         self.descriptor = cache(lambda data: security.replace_sids(data, self._sid))
 
     @classmethod
-    def of(cls, values: ValueMap, library: Library) -> "Rewriter":
+    def of(cls, values: ValueMap, library: Library) -> Rewriter:
         # A target value that holds a source value stays whole, by being replaced with itself.
         sources = {old.casefold() for old in values.replacements}
         whole = {

@@ -1,13 +1,9 @@
 """The one way from a request to rows, so the one place that decides who may see them."""
 
-from typing import TypeVar
-
 from django.db.models import Model, QuerySet
 
 from portal.errors import Forbidden, NotFound
 from portal.models import ApiToken, Role, User, VDisk
-
-Row = TypeVar("Row", bound=Model)
 
 
 def require_role(user: User, role: Role, to: str) -> None:
@@ -22,7 +18,7 @@ def releasing_role(vdisk: VDisk) -> Role:
     return Role.APPROVER if vdisk.is_protected else Role.OPERATOR
 
 
-def visible(user: User, model: type[Row]) -> QuerySet[Row]:
+def visible[Row: Model](user: User, model: type[Row]) -> QuerySet[Row]:
     rows = model._default_manager.all()
     if model is ApiToken:
         return rows.filter(user=user)
@@ -31,13 +27,13 @@ def visible(user: User, model: type[Row]) -> QuerySet[Row]:
     return rows
 
 
-def find(user: User, model: type[Row], id: int) -> Row:
+def find[Row: Model](user: User, model: type[Row], id: int) -> Row:
     row = visible(user, model).filter(pk=id).first()
     if row is None:
         raise NotFound(f"There is no {model._meta.verbose_name} with the id {id}. Check the id.")
     return row
 
 
-def where(rows: QuerySet[Row], **filters: object) -> QuerySet[Row]:
+def where[Row: Model](rows: QuerySet[Row], **filters: object) -> QuerySet[Row]:
     """Apply the filters that a request gave, and skip those that it left out."""
     return rows.filter(**{name: it for name, it in filters.items() if it not in (None, "")})

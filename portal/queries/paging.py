@@ -1,19 +1,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Generic
 
-from django.db.models import QuerySet
-
-from portal.queries.lookup import Row
+from django.db.models import Model, QuerySet
 
 
 @dataclass(frozen=True)
-class Page(Generic[Row]):
+class Page[Row: Model]:
     rows: Sequence[Row]
     next: int | None  # the `after` of the next page
 
 
-def page_of(rows: QuerySet[Row], after: int | None, limit: int) -> Page[Row]:
+def page_of[Row: Model](rows: QuerySet[Row], after: int | None, limit: int) -> Page[Row]:
     """By id, so a deep page costs what the first does. Newest first if `rows` is ordered so."""
     is_descending = rows.query.order_by == ("-pk",)
     if after is not None:

@@ -7,7 +7,7 @@ from typing import Any
 from django import forms
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -19,7 +19,7 @@ from django_htmx.middleware import HtmxDetails
 from portal.errors import Invalid, Problem
 from portal.models import Job, Role, User
 from portal.models.text import is_storable
-from portal.queries.lookup import Row, require_role
+from portal.queries.lookup import require_role
 from portal.queries.paging import Page, page_of
 
 View = Callable[..., HttpResponse]
@@ -105,7 +105,7 @@ def optional_number(text: str | None) -> int | None:
     return number(text) if text else None
 
 
-def paged(request: Request, rows: QuerySet[Row]) -> Page[Row]:
+def paged[Row: Model](request: Request, rows: QuerySet[Row]) -> Page[Row]:
     return page_of(rows, optional_number(request.GET.get("after")), PAGE_SIZE)
 
 

@@ -4,11 +4,11 @@ import hashlib
 import json
 import random
 import subprocess
+from compression import zstd
 from datetime import UTC
 
 import psycopg
 import pytest
-import zstandard
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from portal.launcher.tools import tools_bin
@@ -37,7 +37,7 @@ def test_values_are_stored_once_and_only_under_the_data_key(site):
 
     cipher = AESGCM(bytes.fromhex(site.portal.environment["PVS_PORTAL_DATA_KEYS"]))
     chunks = sql("SELECT id, data FROM portal_chunk")
-    opened = [zstandard.decompress(cipher.decrypt(it[4:16], it[16:], id)) for id, it in chunks]
+    opened = [zstd.decompress(cipher.decrypt(it[4:16], it[16:], id)) for id, it in chunks]
     assert f"password={SECRET}\r\n".encode() in opened
     assert len(set(opened)) == len(opened)
 

@@ -48,7 +48,7 @@ def descendants(pid):
             for child in map(int, listing.read_text().split()):
                 words = Path(f"/proc/{child}/cmdline").read_text().replace("\0", " ")
                 found |= {child: words, **descendants(child)}
-        except (FileNotFoundError, ProcessLookupError):
+        except FileNotFoundError, ProcessLookupError:
             continue
     return found
 

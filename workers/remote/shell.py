@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import urlsplit
 from xml.etree.ElementTree import ParseError
 
@@ -33,7 +33,6 @@ from workers.remote.errors import (
 )
 
 logger = logging.getLogger(__name__)
-T = TypeVar("T")
 
 SEND_BYTES = 96_000  # as base64, this fits the smallest default envelope, 150 KB
 OPERATION_SECONDS = 20
@@ -138,7 +137,7 @@ class Shell:
 
         return self._call(poll, POLL_SECONDS)
 
-    def _call(self, operation: Callable[[], T], seconds: int = OPERATION_SECONDS) -> T:
+    def _call[T](self, operation: Callable[[], T], seconds: int = OPERATION_SECONDS) -> T:
         remaining = self._ends_at - time.monotonic()
         if remaining <= 0:
             raise self._too_late()

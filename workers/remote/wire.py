@@ -40,7 +40,7 @@ def exchange(
     def on_record(record: Record) -> None:
         try:
             data = unzip.decompress(b64decode(record["block"]))
-        except (ValueError, zlib.error):
+        except ValueError, zlib.error:
             raise damaged_reply(script) from None
         on_reply(data)
 

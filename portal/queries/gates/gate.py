@@ -1,11 +1,8 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import TypeVar
 
 from portal.errors import Refused
-
-Subject = TypeVar("Subject")
 
 OVERRIDABLE = frozenset({"sealed", "booted", "manual_steps", "hand_over"})
 
@@ -56,7 +53,7 @@ def unknown(reason: str) -> Answer:
     return GateState.UNKNOWN, reason
 
 
-def evaluate(
+def evaluate[Subject](
     checks: Iterable[Callable[[Subject], Answer]],
     subject: Subject,
     before: str,
