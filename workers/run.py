@@ -11,7 +11,7 @@ from django.db import DatabaseError, InterfaceError, connection
 from django.db.models import Model
 
 from portal.actions import attempts
-from portal.models import Farm, Job, VDisk
+from portal.models import Farm, Job, Server, VDisk
 from workers.remote.transport import Connection, Endpoint
 
 logger = logging.getLogger(__name__)
@@ -51,8 +51,13 @@ class Run:
 
     @cached_property
     def server(self) -> Connection:
+        return self.connect(None)
+
+    def connect(self, server: Server | None) -> Connection:
+        """The way to that very server, or else to whichever answers at the farm's address."""
         farm = self.farm
-        endpoint = Endpoint(farm.address, farm.username, farm.password, farm.ca_certificate)
+        address, name = (server.address, server.name) if server else (farm.address, "")
+        endpoint = Endpoint(address, farm.username, farm.password, farm.ca_certificate, name)
         return Connection(endpoint, on_log=self.log, on_progress=self.progress)
 
     def writing(self) -> AbstractContextManager[None]:

@@ -96,6 +96,10 @@ class Lab(LabFolder):
         url = f"https://127.0.0.1:{state.servers[server].port}/wsman"
         return Endpoint(url, farm.username, farm.password, self.ca_file.read_text())
 
+    def addresses(self, farm: str) -> dict[str, str]:
+        """Each server's URL. They share a host and differ by port, so no FQDN tells them."""
+        return {it.name: self.endpoint(it.name).url for it in self.read().servers_of(farm)}
+
     def _is_listening(self, name: str) -> bool:
         server = self.read().servers.get(name)
         if server is None or not server.port:

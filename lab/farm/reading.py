@@ -44,7 +44,7 @@ def get_servers(call: Call) -> list[Row]:
         {
             "ServerId": server.id,
             "ServerName": server.name,
-            "ServerFqdn": f"{server.name.lower()}.lab.example",
+            "ServerFqdn": "127.0.0.1",  # so that nothing is ever sought beyond loopback
             "SiteId": call.farm.site_id,
             "SiteName": call.farm.site,
             "Active": int(server.is_up),

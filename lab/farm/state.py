@@ -150,6 +150,7 @@ class State:
     devices: dict[str, Device] = field(default_factory=dict)
     faults: list[Fault] = field(default_factory=list)
     replication_lag: float | None = 1.0  # seconds; None while stalled
+    extras: dict[str, Any] = field(default_factory=dict)  # JSON, under the name of its module
 
     def servers_of(self, farm: str) -> list[Server]:
         return [server for server in self.servers.values() if server.farm == farm]

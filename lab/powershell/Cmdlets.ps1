@@ -23,5 +23,5 @@ function global:Import-Module {
     }
     $reply = Send-LabCall 'Import-PvsSnapIn' @{ Name = $Name }
     if ($reply.error) { return Write-LabError $PSCmdlet ([IO.FileNotFoundException]::new($reply.error.message)) }
-    . "$PSScriptRoot/snapin/Cmdlets.ps1"
+    foreach ($file in [IO.Directory]::GetFiles("$PSScriptRoot/snapin", '*Cmdlets.ps1')) { . $file }
 }

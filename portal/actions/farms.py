@@ -1,5 +1,5 @@
 import ssl
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import Any
 from urllib.parse import urlsplit
@@ -29,6 +29,7 @@ def save_farm(
     password: str,
     ca_certificate: str,
     allows_changes: bool,
+    server_addresses: Mapping[str, str],
 ) -> Job:
     """Add or change a farm, and sync it. An empty password keeps the stored one."""
     require_role(actor, Role.ADMIN, "add or change a farm")
@@ -36,12 +37,17 @@ def save_farm(
     if not is_new:
         farm.refresh_from_db()
     connection = (_winrm_url(address), username.strip(), _checked_pem(ca_certificate))
-    if not password and connection != (farm.address, farm.username, farm.ca_certificate):
+    others = {name.upper(): _winrm_url(url) for name, url in server_addresses.items() if url}
+    stored = (farm.address, farm.username, farm.ca_certificate)
+    if not password and (connection, others) != (stored, farm.server_addresses):
         raise Invalid("password: Type it, as a stored one is never sent to a new address.")
     # What a job has mounted can be cleaned up only on the server that the old address reached.
     if not is_new and connection[0] != farm.address and farm.jobs.exclude(intent={}).exists():
         raise Refused(f"Jobs are at work on {farm.server}. Change the address once they end.")
+    if connection[0] != farm.address:
+        farm.first_server = ""
     farm.address, farm.username, farm.ca_certificate = connection
+    farm.server_addresses = others
     farm.name, farm.password = name.strip(), password or farm.password
     farm.allows_changes = allows_changes
     save_valid(farm)

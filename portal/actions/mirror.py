@@ -28,7 +28,8 @@ def mirror_farm(farm: Farm, report: Report, read_at: datetime, only: VDisk | Non
             "Give the address of a PVS server."
         )
     farm.pvs_id = report["id"]
-    farm.save(update_fields=["pvs_id", "server"])
+    farm.first_server = farm.first_server or farm.server.name
+    farm.save(update_fields=["pvs_id", "server", "first_server"])
 
     _mirror_vdisks(farm, report["vdisks"], read_at, only)
     vdisk_ids = dict(farm.vdisks.values_list("pvs_id", "pk"))

@@ -37,6 +37,7 @@ class ServerOut(Out):
     id: int
     name: str
     fqdn: str
+    address: str
     site: str
     status: str
     self_test: list[dict[str, Any]]
@@ -65,6 +66,7 @@ class FarmIn(In):
     password: Text = ""
     ca_certificate: Text = ""
     allows_changes: bool = False
+    server_addresses: dict[Text, Text] = {}
 
 
 @router.get("/farms", response=List[FarmOut])

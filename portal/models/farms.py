@@ -1,5 +1,7 @@
 """PVS's own objects, mirrored by sync. PVS is their truth."""
 
+from urllib.parse import urlsplit
+
 from django.db import models
 
 from portal.models.encryption import EncryptedTextField
@@ -8,13 +10,17 @@ from portal.models.vdisks import Access
 
 class Farm(models.Model):
     name = models.CharField(max_length=100, unique=True)
-    address = models.CharField(max_length=500)  # the WinRM URL of the server that does the work
+    address = models.CharField(max_length=500)  # a WinRM URL, that of its first server
+    # WinRM URLs by server name in capitals, where a server's FQDN does not lead to it.
+    server_addresses = models.JSONField(default=dict, blank=True)
     username = models.CharField(max_length=300)
     password = EncryptedTextField()
     ca_certificate = models.TextField(blank=True)
     allows_changes = models.BooleanField(default=False)
     pvs_id = models.CharField(blank=True)
+    first_server = models.CharField(blank=True)  # the name of the one that answers at `address`
     server = models.ForeignKey("Server", models.SET_NULL, null=True, blank=True, related_name="+")
+    merges_above = models.IntegerField(null=True, blank=True)  # versions; None if PVS never does
     synced_at = models.DateTimeField(null=True, blank=True)
     sync_tried_at = models.DateTimeField(null=True, blank=True)
     sync_error = models.TextField(blank=True)
@@ -43,6 +49,20 @@ class Server(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def address(self) -> str:
+        farm = self.farm
+        if self.name == farm.first_server:
+            return farm.address
+        url = urlsplit(farm.address)
+        usual = url._replace(netloc=f"{self.fqdn or self.name}:{url.port}").geturl()
+        return str(farm.server_addresses.get(self.name.upper(), usual))
+
+    @property
+    def mount_lock(self) -> str:
+        """Versions share a disk signature, so a server mounts one at a time."""
+        return f"mount:{self.pk}"
 
     @property
     def passed_self_test(self) -> bool:

@@ -54,8 +54,13 @@ class VDisk(models.Model):
         return self.versions.filter(deleted_at=None).order_by("number")
 
     def top_released(self) -> Version | None:
-        """What the next version is built on, even while an override stands."""
+        """What the next version is built on, even if it is pending or an override stands."""
         return self.live_versions().filter(access=Access.PRODUCTION).last()
+
+    def booting(self) -> Version | None:
+        """What production devices boot at their next start."""
+        due = self.live_versions().filter(access=Access.PRODUCTION, is_pending=False)
+        return self.override() or due.last()
 
     def override(self) -> Version | None:
         return self.live_versions().filter(is_override=True).first()
@@ -71,6 +76,7 @@ class Version(models.Model):
     access = models.CharField(choices=Access)
     is_override = models.BooleanField()
     is_merge = models.BooleanField()
+    is_merged_away = models.BooleanField(default=False)  # a merge has replaced it
     is_pending = models.BooleanField()
     description = models.TextField()
     file_name = models.CharField()

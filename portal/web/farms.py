@@ -89,7 +89,20 @@ def farm(request: Request, id: int | None = None) -> HttpResponse:
     if id is None:
         form.fields["password"].required, form.fields["password"].help_text = True, ""
     title = "Add a farm" if id is None else f"The farm {farm}"
-    return form_page(request, form, title, lambda it: watch(farms.save_farm(user, farm, **it)))
+    others = [] if id is None else farm.servers.exclude(name=farm.first_server).order_by("name")
+    for server in others:
+        form.fields[f"at_{server.pk}"] = forms.CharField(
+            label=f"Address of {server}",
+            required=False,
+            initial=farm.server_addresses.get(server.name.upper()),
+            help_text=f"Leave it empty to reach it as {server.fqdn}.",
+        )
+
+    def save(fields: dict[str, Any]) -> str:
+        addresses = {server.name: fields.pop(f"at_{server.pk}") for server in others}
+        return watch(farms.save_farm(user, farm, server_addresses=addresses, **fields))
+
+    return form_page(request, form, title, save)
 
 
 @page

@@ -110,10 +110,14 @@ def new_version(conn: Connection, vdisk_id: str, description: str) -> VersionRef
     return VersionRef(vdisk_id, version["number"], version["created"])
 
 
-def release_version(conn: Connection, ref: VersionRef, access: Access) -> None:
+def release_version(
+    conn: Connection, ref: VersionRef, access: Access, scheduled_for: datetime | None = None
+) -> None:
+    """With `scheduled_for`, PVS holds the version as pending until that minute."""
     if access not in ("test", "production"):
         raise ValueError(f"A version is released to test or production, not to {access!r}.")
-    _change(conn, "release_version", ref=asdict(ref), access=access)
+    moment = scheduled_for and f"{scheduled_for.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
+    _change(conn, "release_version", ref=asdict(ref), access=access, scheduled_for=moment)
 
 
 def describe_version(conn: Connection, ref: VersionRef, text: str) -> None:

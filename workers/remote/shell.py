@@ -61,6 +61,7 @@ class Endpoint:
     username: str
     password: str = field(repr=False)
     ca_certificate: str = field(default="", repr=False)  # PEM; empty means the system's CAs
+    server: str = ""  # if given, a machine of another name runs nothing
 
 
 @dataclass(frozen=True)

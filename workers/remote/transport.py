@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from workers.remote.errors import PvsError, RemoteError, ScriptFailed
+from workers.remote.errors import PvsError, RemoteError, ScriptFailed, Unreachable
 from workers.remote.shell import Endpoint, Shell
 
 __all__ = ["COMMAND_LINE", "Connection", "Endpoint", "Record"]
@@ -93,6 +93,7 @@ class Connection:
 
         request = {
             "script": read(f"{script}.ps1"),
+            "server": self.endpoint.server,
             "parameters": parameters,
             "libraries": [read(name) for name in libraries if not name.endswith(".cs")],
             "csharp": "\n".join(read(name) for name in libraries if name.endswith(".cs")),
@@ -165,6 +166,11 @@ def _script_error(failure: Record, script: str, host: str) -> RemoteError:
     message = " ".join(failure["message"].split())[:MAX_MESSAGE_LENGTH]
     if "pvs_code" in failure:
         return PvsError(failure["pvs_code"], message)
+    if "is_other_server" in failure:
+        return Unreachable(
+            f"{host} leads to {message}, not to the server that was meant. "
+            "Correct that server's address in the farm's settings."
+        )
     if failure["is_refusal"]:
         return ScriptFailed(message)
     return ScriptFailed(

@@ -70,6 +70,10 @@ function Get-Failure($Caught) {
 
 try {
     $PortalRequest = ConvertFrom-Json $PortalInput.ReadLine()
+    # Windows cuts a machine's name to 15 characters.
+    if ($PortalRequest.server -and ($PortalRequest.server -replace '^(.{15}).+', '$1') -ne $env:COMPUTERNAME) {
+        return Send-Message 'error' (ConvertTo-AsciiJson @{ is_other_server = $true; message = "$env:COMPUTERNAME" })
+    }
     $Parameters = $PortalRequest.parameters
     if ($PortalRequest.csharp) { Add-Type -TypeDefinition $PortalRequest.csharp }
     foreach ($PortalLibrary in $PortalRequest.libraries) { $null = . ([scriptblock]::Create($PortalLibrary)) }
