@@ -97,9 +97,11 @@ def _connect_farm(
 ) -> Json | None:
     """Returns the job that syncs the farm, if it needs one."""
     endpoint = lab.endpoint(environment.servers[0])
+    addresses = lab.addresses(environment.farm)
     settings = {
         "name": environment.farm,
         "address": endpoint.url,
+        "server_addresses": addresses,
         "username": endpoint.username,
         "password": endpoint.password,
         "ca_certificate": endpoint.ca_certificate,
@@ -108,7 +110,7 @@ def _connect_farm(
     farm = admin.by_name("/farms").get(environment.farm)
     if farm is None:
         reply = admin.post("/farms", **settings)
-    elif farm["address"] != endpoint.url:  # the lab's port was taken at this start
+    elif farm["server_addresses"] != addresses:  # a port of the lab was taken at this start
         reply = admin.put(f"/farms/{farm['id']}", **settings)
     elif {lineage.vdisk(environment) for lineage in lineages} - admin.by_name("/vdisks").keys():
         reply = admin.post(f"/farms/{farm['id']}/sync")

@@ -27,6 +27,7 @@ class FarmOut(Out):
     id: int
     name: str
     address: str
+    server_addresses: dict[str, str]
     username: str
     allows_changes: bool
     synced_at: datetime | None

@@ -16,6 +16,7 @@ def test_a_farm_is_mirrored_and_stays_read_only_until_an_admin_allows_changes(si
 
     vdisk = next(it for it in admin.all("/vdisks") if it["name"] == f"{name}-disk")
     assert [it["status"] for it in admin.all(f"{farm}/servers")] == ["up", "up"]
+    assert {it["name"]: it["address"] for it in admin.all(f"{farm}/servers")} == lab.addresses(name)
     assert [it["name"] for it in admin.all(f"{farm}/stores")] == ["Images"]
     (device,) = admin.all(f"{farm}/devices")
     assert (device["vdisk"], device["running_version"]) == (vdisk["id"], 0)

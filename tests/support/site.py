@@ -2,7 +2,6 @@
 
 import hashlib
 from contextlib import contextmanager
-from dataclasses import asdict
 from datetime import UTC, datetime
 from itertools import count
 
@@ -36,8 +35,16 @@ class Site:
             for server in "AB":
                 self.lab.add_server(name, f"{name}{server}".upper())
             self.lab.add_store(name, "Images")
-        fields = asdict(self.lab.endpoint(f"{name}A".upper()))
-        return {"name": name, "address": fields.pop("url"), "allows_changes": True, **fields}
+        endpoint = self.lab.endpoint(f"{name}A".upper())
+        return {
+            "name": name,
+            "address": endpoint.url,
+            "server_addresses": self.lab.addresses(name),
+            "username": endpoint.username,
+            "password": endpoint.password,
+            "ca_certificate": endpoint.ca_certificate,
+            "allows_changes": True,
+        }
 
     def new_lineage(self, base=lambda windows: None, prod=lambda windows: None, **options):
         return Lineage(self, base, prod, **options)
