@@ -158,6 +158,28 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Acceptance",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("reason", models.TextField()),
+                ("accepted_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "accepted_by",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="ApiToken",
             fields=[
                 (
@@ -472,6 +494,9 @@ class Migration(migrations.Migration):
                 ),
                 ("captured_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("facts", models.JSONField(default=dict)),
+                ("scanned_at", models.DateTimeField(null=True)),
+                ("hashed_at", models.DateTimeField(null=True)),
+                ("loaded_at", models.DateTimeField(null=True)),
                 (
                     "files",
                     models.ForeignKey(
@@ -574,6 +599,18 @@ class Migration(migrations.Migration):
                 ("severity", models.CharField()),
                 ("path", models.TextField()),
                 ("message", models.TextField()),
+                ("identity", models.CharField()),
+                ("evidence", models.TextField()),
+                ("source", models.CharField()),
+                (
+                    "acceptance",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="findings",
+                        to="portal.acceptance",
+                    ),
+                ),
                 (
                     "snapshot",
                     models.ForeignKey(
@@ -1001,6 +1038,13 @@ class Migration(migrations.Migration):
                 to="portal.version",
             ),
         ),
+        migrations.AddField(
+            model_name="acceptance",
+            name="version",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT, related_name="+", to="portal.version"
+            ),
+        ),
         migrations.CreateModel(
             name="ChangeRow",
             fields=[
@@ -1075,6 +1119,10 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(
                 models.F("farm"), models.F("pvs_id"), name="one_server_per_id"
             ),
+        ),
+        migrations.AddIndex(
+            model_name="finding",
+            index=models.Index(fields=["identity"], name="portal_find_identit_2c9372_idx"),
         ),
         migrations.AddConstraint(
             model_name="comparison",

@@ -3,7 +3,7 @@ from portal.models.accounts import ApiToken, Role, User
 from portal.models.audit import AuditEvent
 from portal.models.comparisons import ChangeRow, ChangeSet, Comparison
 from portal.models.farms import Device, Farm, Server, Store
-from portal.models.findings import Finding
+from portal.models.findings import Acceptance, Finding
 from portal.models.job_kinds import JobKind
 from portal.models.jobs import Job, JobLock, JobState, LogLine
 from portal.models.lineages import Environment, Lineage, Value
@@ -13,6 +13,7 @@ from portal.models.store import Blob, Chunk, NamingKey
 from portal.models.vdisks import Access, VDisk, Version
 
 __all__ = [
+    "Acceptance",
     "Access",
     "ApiToken",
     "AuditEvent",

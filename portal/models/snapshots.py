@@ -12,6 +12,9 @@ class Snapshot(models.Model):
     listing = models.ForeignKey(Blob, models.PROTECT, related_name="+")  # as the server cut it
     files = models.ForeignKey(Blob, models.PROTECT, related_name="+")  # the same, with hashes
     facts = models.JSONField(default=dict)
+    scanned_at = models.DateTimeField(null=True)
+    hashed_at = models.DateTimeField(null=True)  # when every file was last read, none assumed
+    loaded_at = models.DateTimeField(null=True)  # when Windows last gave its verdict on the hives
 
     def __str__(self) -> str:
         return str(self.version)

@@ -1,7 +1,7 @@
 """Finds damage and risk in a snapshot. A check is a function listed in CHECKS."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from portal import hives
 from portal.changes import paths
@@ -9,17 +9,9 @@ from portal.changes.image import HIVE_FILES, Image
 from portal.changes.masking import printable
 from portal.changes.model import Address
 from portal.changes.reader import Reader
-from portal.hives.findings import Severity
+from portal.scans.finding import Finding
 
 _RESTORE = "Restore it from an earlier version."
-
-
-@dataclass(frozen=True, slots=True)
-class Finding:
-    kind: str
-    severity: Severity
-    path: str
-    message: str
 
 
 def scan_image(image: Image) -> list[Finding]:

@@ -1,5 +1,3 @@
-from dataclasses import asdict
-
 from portal.actions.findings import save_scan
 from portal.models import Snapshot
 from portal.queries.images import image_of
@@ -10,6 +8,6 @@ from workers.run import Run
 
 def scan(run: Run, snapshot: Snapshot) -> None:
     image = image_of(snapshot)
-    found, described = [asdict(finding) for finding in scan_image(image)], facts(image)
+    found, described = scan_image(image), facts(image)
     with run.writing():
         save_scan(snapshot, described, found)
