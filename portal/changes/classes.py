@@ -6,6 +6,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from portal.changes import inventory, paths, rulebook
+from portal.changes.damage import shared_damage
 from portal.changes.groups import WINDOWS
 from portal.changes.model import (
     VOLUME,
@@ -25,6 +26,7 @@ from portal.hives import fold
 
 TIMES_ONLY = "Timestamps only"
 SAME_PERMISSIONS = "Same permissions, stored differently"
+SAME_DAMAGE = "Same damage on both sides"
 SEAL_EFFECT = "Seal effects"
 UNATTRIBUTED = "Unattributed"
 
@@ -63,6 +65,7 @@ class _Classifier:
             for change, group in zip(changes, groups, strict=True)
         ]
         self.domain_policy = _domain_policy(before) | _domain_policy(after)
+        self.shared_damage = shared_damage(changes, before, after)
         self.is_sealed = inventory.is_sealed(after)
         self.serviced = {
             state.sha256
@@ -102,6 +105,8 @@ class _Classifier:
             and paths.identity(change.address) in self.domain_policy
         ):
             return Ruling(Class.IDENTITY, rulebook.DOMAIN_POLICY)
+        if change.op is Op.UNREADABLE and change in self.shared_damage:
+            return Ruling(Class.NOISE, SAME_DAMAGE)
         before, after = change.before, change.after
         if isinstance(before, PermissionState) and isinstance(after, PermissionState):
             is_same = security.same(before.security, after.security)

@@ -33,6 +33,10 @@ class Stored(Protocol):
 class Contents(Protocol):
     """File contents by SHA-256, shared by all snapshots."""
 
+    @property
+    def naming_key(self) -> bytes:
+        """Keys each id that is made from an image's data, so that none confirms a guess."""
+
     def find(self, sha256s: Iterable[str]) -> Mapping[str, Stored]:
         """Those that were kept. A call is a round trip, so ask for many at once."""
 

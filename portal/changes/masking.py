@@ -31,6 +31,7 @@ _HIDDEN = [
     )
 ]
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff]")
+_BINARIES = frozenset({"exe", "dll", "sys", "ocx", "msi", "msp", "cab", "jar"})
 _ATTRIBUTES = {0x1: "read-only", 0x2: "hidden", 0x4: "system", 0x2000: "not indexed"}
 
 
@@ -140,7 +141,8 @@ def _show_file(address: Address, file: FileState) -> str:
         parts = ["folder"]
     else:
         parts = [f"{file.size:,} bytes"]
-        if file.sha256 and not is_secret(address):
+        # The hash of a file whose other lines can be read would confirm a guessed password.
+        if file.sha256 and paths.suffix(address.path) in _BINARIES and not is_secret(address):
             parts.append(f"SHA-256 {file.sha256[:12]}")
     parts += [name for bit, name in _ATTRIBUTES.items() if file.attributes & bit]
     if file.streams:

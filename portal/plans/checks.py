@@ -1,6 +1,7 @@
 """Looks over a finished draft for damage, unfinished work and missing pieces."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from portal import hives
@@ -32,7 +33,7 @@ _REFERENCES = Patterns(
 )
 
 
-def check_source(source: Reader, picks: Sequence[Pick], ledger: Ledger) -> None:
+def check_source(before: Reader, source: Reader, picks: Sequence[Pick], ledger: Ledger) -> None:
     """The picks are those that the plan writes."""
     for path in inventory.pending_servicing(source):
         reason = "The source has servicing pending. Boot it until that is done, and pick again."
@@ -41,14 +42,22 @@ def check_source(source: Reader, picks: Sequence[Pick], ledger: Ledger) -> None:
     _check_renames(source, "source", addresses, ledger)
     for area in sorted({address.area for address in addresses} & source.image.hives.keys()):
         picked = {fold(address.path) for address in addresses if address.area == area}
-        try:
-            findings = hives.scan(source.hive_bytes(area)).findings
-        except hives.NotAHive:
-            continue  # nothing picked came from it
-        for finding in findings:
-            if finding.severity == "error" and fold(finding.path) in picked:
+        errors = _errors(source, area, picked)
+        # Damage that was there before is no part of a change that could be read.
+        old = Counter((it.kind, it.path) for it in _errors(before, area, picked)) if errors else {}
+        now = Counter((it.kind, it.path) for it in errors)
+        for finding in errors:
+            if now[finding.kind, finding.path] != old.get((finding.kind, finding.path)):
                 reason = f"It is damaged in the source. {finding.message} {_REPAIR_SOURCE}"
                 ledger.block("corruption", paths.full(Address(area, finding.path)), reason)
+
+
+def _errors(image: Reader, area: str, keys: set[str]) -> list[hives.Finding]:
+    try:
+        findings = hives.scan(image.hive_bytes(area)).findings
+    except hives.NotAHive:
+        return []  # nothing picked came from it
+    return [it for it in findings if it.severity == "error" and fold(it.path) in keys]
 
 
 def check_target(target: Reader, operations: Sequence[Operation], ledger: Ledger) -> None:

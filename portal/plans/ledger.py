@@ -27,8 +27,8 @@ class Side(NamedTuple):
 
 
 class Ledger:
-    def __init__(self, resolutions: Mapping[str, Resolution]) -> None:
-        self._resolutions = resolutions
+    def __init__(self, resolutions: Mapping[str, Resolution], naming_key: bytes) -> None:
+        self._resolutions, self._key = resolutions, naming_key
         self.conflicts: dict[str, Conflict] = {}
         self.obstacles: dict[Obstacle, None] = {}
         self._warnings: dict[str, dict[str, None]] = {}
@@ -39,7 +39,7 @@ class Ledger:
         """Record a conflict of base, ours and theirs, and return its resolution if it has one."""
         element = masking.show_element(address)
         essences = [side.essence for side in sides]
-        conflict_id = short_id(paths.identity(address), address.element, essences)
+        conflict_id = short_id(self._key, paths.identity(address), address.element, essences)
         resolution = self._resolutions.get(conflict_id)
         if resolution and resolution.choice not in choices:
             resolution = None

@@ -34,7 +34,7 @@ def leftovers_in_changes(
     library.fetch(sha256 for change in changes for sha256 in hashes(change))
     writes = [Operation(it.kind, it.address_on_disk, it.before, it.after) for it in changes]
     unsearched = [
-        _leftover(write.address, file, "", "not searched, since its contents were not kept")
+        _leftover(library, write.address, file, "", "not searched: its contents were not kept")
         for write in writes
         if library.search and (file := _new_file(write)) and not library.has(file)
         if has_contents(file) and file.links == 1 and may_be_carried(write.address.path)
@@ -60,9 +60,10 @@ def _leftovers(operation: Operation, library: Library) -> Iterator[Leftover]:
     if operation.before is None:
         name = paths.leaf(address.path) if address.name is None else address.name
         for hit in library.search.in_bytes(registry.encode(name)).leftovers:
-            yield _leftover(address, None, hit.value_name, "in its name")
+            yield _leftover(library, address, None, hit.value_name, "in its name")
     for hit in _in_data(operation, library).leftovers:
-        yield _leftover(address, after, hit.value_name, f"{hit.encoding} at byte {hit.offset}")
+        where = f"{hit.encoding} at byte {hit.offset}"
+        yield _leftover(library, address, after, hit.value_name, where)
 
 
 def _in_data(operation: Operation, library: Library) -> Found:
@@ -85,10 +86,12 @@ def _new_file(operation: Operation) -> FileState | None:
     return None if isinstance(before, FileState) and same_contents(before, after) else after
 
 
-def _leftover(address: Address, state: State | None, value_name: str, where: str) -> Leftover:
+def _leftover(
+    library: Library, address: Address, state: State | None, value_name: str, where: str
+) -> Leftover:
     written = state.sha256 if isinstance(state, FileState) else state
     return Leftover(
-        short_id(paths.identity(address), written, value_name),
+        short_id(library.naming_key, paths.identity(address), written, value_name),
         shown_path(address),
         masking.show_name(address),
         value_name,

@@ -16,7 +16,7 @@ _HELD_BYTES = 128 * 1024 * 1024  # of small files, which several checks read in 
 
 class Library:
     def __init__(self, contents: Contents, search: Search) -> None:
-        self.search = search
+        self.search, self.naming_key = search, contents.naming_key
         self.made: dict[str, bytes] = {sha256(b"").hexdigest(): b""}
         self._contents = contents
         self._stored: dict[str, Stored | None] = {"": None}

@@ -16,7 +16,7 @@ _UPDATE = re.compile(r"(?<![a-z])KB\d{6,7}|RollupFix", re.IGNORECASE)
 _INF = re.compile(r"\\(?:FileRepository|DriverPackages)\\([^\\]+?\.inf)_", re.IGNORECASE)
 
 
-def manual_steps(sources: Sequence[Source]) -> list[ManualStep]:
+def manual_steps(sources: Sequence[Source], key: bytes) -> list[ManualStep]:
     held: dict[str, dict[object, Change]] = defaultdict(dict)
     for source in sources:
         for pick in (*source.manual, *source.picks):
@@ -29,15 +29,15 @@ def manual_steps(sources: Sequence[Source]) -> list[ManualStep]:
         names = sorted({name for change in changes.values() for name in _names(rule, change)})
         title = masking.printable(f"{rule}: {some(names, 5)}" if names else rule)
         instruction = RULES[rule].instruction if rule in RULES else "Repeat it in the new version."
-        steps.append(ManualStep(short_id(rule, names), title, instruction, len(changes)))
+        steps.append(ManualStep(short_id(key, rule, names), title, instruction, len(changes)))
     return steps
 
 
-def task_steps(written: Iterable[Slot]) -> list[ManualStep]:
+def task_steps(written: Iterable[Slot], key: bytes) -> list[ManualStep]:
     """Windows stores a hash of each task's XML, which rewriting makes wrong."""
     return [
         ManualStep(
-            short_id("task", paths.identity(slot.address)),
+            short_id(key, "task", paths.identity(slot.address)),
             masking.printable(f"Register the task {slot.address.path[len(paths.TASKS) :]} again"),
             "Its XML was edited for this environment, so Windows will not trust it. Boot the new "
             "version and run schtasks /Create /F /XML on it.",

@@ -31,7 +31,8 @@ def make_plan(
     maps = [ValueMap(source.values, target_values) for source in sources]
     library = Library(target.contents, search_for(maps))
     library.fetch(sha for source in sources for pick in source.picks for sha in hashes(pick.change))
-    draft, ledger = Draft(Reader(target)), Ledger(resolutions)
+    key = library.naming_key
+    draft, ledger = Draft(Reader(target)), Ledger(resolutions, key)
     outcomes: dict[int, Outcome] = {}
     for source, values in zip(sources, maps, strict=True):
         outcomes |= _replay(source, values, draft, library, ledger)
@@ -50,7 +51,7 @@ def make_plan(
         for operation, slot in writes
         if isinstance(operation.after, FileState) and operation.after.sha256 in library.made
     }
-    steps = manual_steps(sources) + task_steps(made)
+    steps = manual_steps(sources, key) + task_steps(made, key)
     conflicts = sorted(ledger.conflicts.values(), key=lambda c: (c.path, c.name or "", c.id))
     return Plan(
         operations=operations,
@@ -66,6 +67,7 @@ def make_plan(
             if slot.rewritten and operation.after
         ),
         digest=digest(
+            key,
             [(op.kind, op.address, essence(op.before), essence(op.after)) for op in operations],
             [(conflict.id, conflict.resolution) for conflict in conflicts],
             [leftover.id for leftover in leftovers],
@@ -84,5 +86,5 @@ def _replay(
     respeller = Rewriter({target: target for target in values.targets}, library)
     outcomes = Replay(editor, Merge(editor, respeller)).run(source.picks)
     written = [pick for pick in source.picks if outcomes[pick.id] is Outcome.WRITTEN]
-    checks.check_source(editor.after, written, ledger)
+    checks.check_source(editor.before, editor.after, written, ledger)
     return outcomes

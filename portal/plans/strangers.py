@@ -41,7 +41,11 @@ def unknown_accounts(
     held = _sids_held(target) if places else set()
     return [
         Leftover(
-            short_id(sid, [paths.identity(address) for address in addresses]),
+            short_id(
+                target.image.contents.naming_key,
+                sid,
+                [paths.identity(address) for address in addresses],
+            ),
             shown_path(addresses[0]),
             masking.show_name(addresses[0]),
             sid,

@@ -9,12 +9,16 @@ from portal.changes import codec
 from portal.changes.image import Image, Stored
 from portal.changes.model import Change, Class, Verdict
 from portal.models import Blob, ChangeRow, Comparison, HiveFile, Plan, Snapshot
-from portal.models.store import binary_cursor, id_of
+from portal.models.store import binary_cursor, id_of, naming_key
 from portal.plans.codec import unpack_operations
 from portal.plans.model import Operation, Pick
 
 
 class StoredContents:
+    @property
+    def naming_key(self) -> bytes:
+        return naming_key()
+
     def find(self, sha256s: Iterable[str]) -> Mapping[str, Stored]:
         names = {id_of(sha256): sha256 for sha256 in sha256s if sha256}
         query = "SELECT id, size, entries FROM portal_blob WHERE id = ANY(%b)"

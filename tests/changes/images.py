@@ -37,6 +37,8 @@ class Blob:
 
 
 class Store(dict):
+    naming_key = b"the key of one site"
+
     def find(self, sha256s):
         return {sha: self[sha] for sha in sha256s if sha in self}
 

@@ -11,6 +11,7 @@ from tests.changes.images import (
     SESSION_MANAGER,
     Blob,
     Disk,
+    judged,
     plan,
     source,
 )
@@ -155,3 +156,34 @@ def test_a_service_picked_without_its_binary_draws_a_warning(base):
     assert plan(base, after, base).warnings == []
     [warning] = plan(base, after, base, only=lambda change: change.kind != "file").warnings
     assert warning.startswith("Names a file that the target lacks")
+
+
+@pytest.mark.parametrize(
+    "fault", ["list_pointer", "wrong_hash", "data_pointer", "security_offset", "subkey_count"]
+)
+def test_damage_that_both_sides_share_does_not_block_the_default_pick(base, fault):
+    base.set(APP, Text="long enough")
+    before, after = base.copy(), base.copy().set(APP, New=1).set(r"SOFTWARE\Other", New=1)
+    damage.inject(after.hives["SOFTWARE"], fault, "App")
+    assert "corruption" in dict(stops(plan(before, after, base)))
+
+    damage.inject(before.hives["SOFTWARE"], fault, "App")
+    made = plan(before, after, base)
+    assert (stops(made), len(made.operations)) == ([], 3)
+    rules = {verdict.rule for change, verdict in judged(before, after) if change.op == "unreadable"}
+    assert rules == {"Same damage on both sides"}
+
+
+def test_no_id_or_text_of_a_plan_can_confirm_a_guessed_secret(base):
+    after = base.copy().set(APP, Password="hunter2", Blob=b"sql-test1").write(r"\a.ini", b"pwd=x")
+    target = base.copy().set(APP, Password="other")
+
+    def ids():
+        made = plan(base, after, target)
+        return {made.digest, made.conflicts[0].id, made.leftovers[0].id}
+
+    here = ids()
+    assert ids() == here
+    base.store.naming_key = b"the key of another site"
+    assert ids().isdisjoint(here)
+    assert after.file(r"\a.ini").sha256[:8] not in repr([it for _, it in judged(base, after)])
