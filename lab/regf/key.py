@@ -13,6 +13,10 @@ lazy from lab.regf.hive import Hive
 
 LONGEST_KEY_NAME = 256
 LONGEST_VALUE_NAME = 16383
+_CONTENTS = (
+    *(layout.SUBKEY_COUNT, layout.SUBKEY_LIST, layout.LONGEST_SUBKEY_NAME, layout.LONGEST_CLASS),
+    *(layout.VALUE_COUNT, layout.VALUE_LIST, layout.LONGEST_VALUE_NAME, layout.LARGEST_DATA),
+)
 
 
 @dataclass(slots=True, unsafe_hash=True)
@@ -66,6 +70,15 @@ class Key:
         cell = Subkeys(self.hive.cells, self.cell).locate(name).key
         return None if cell is None else Key(self.hive, cell)
 
+    def subkey_at(self, index: int) -> Key | None:
+        cells = Subkeys(self.hive.cells, self.cell).all()
+        return Key(self.hive, cells[index]) if index < len(cells) else None
+
+    def hides(self, name: str) -> bool:
+        """Whether a listed subkey has a wrong hash, so that Windows cannot find it by name."""
+        siblings = Subkeys(self.hive.cells, self.cell)
+        return siblings.is_wrongly_hashed(siblings.locate(name), name)
+
     def create_subkey(
         self, name: str, security: bytes | None = None, link: bool = False, class_name: bytes = b""
     ) -> Key:
@@ -94,6 +107,21 @@ class Key:
         self._touch()
         return key
 
+    def rename_subkey(self, name: str, new_name: str) -> Key:
+        """The name is part of a key's cell, so a new cell takes over its values and subkeys."""
+        old = self.subkey(name)
+        if old is None:
+            raise KeyError(name)
+        new = self.create_subkey(new_name, old.security, old.is_link, old.class_name)
+        for subkey in old.subkeys():
+            subkey._set(layout.PARENT, new.cell)
+        for field in _CONTENTS:
+            empty = new._get(field)
+            new._set(field, old._get(field))
+            old._set(field, empty)
+        self.delete_subkey(name)
+        return new
+
     def delete_subkey(self, name: str) -> None:
         """Delete a subkey with everything under it. Raises KeyError if there is none."""
         siblings = Subkeys(self.hive.cells, self.cell)
@@ -118,6 +146,10 @@ class Key:
     def value(self, name: str) -> Value | None:
         cell = self._find_value(name)
         return None if cell is None else values.read(self.hive.cells, cell)
+
+    def value_at(self, index: int) -> Value | None:
+        cells = self.value_cells
+        return values.read(self.hive.cells, cells[index]) if index < len(cells) else None
 
     def set_value(self, name: str, type: int, data: bytes) -> None:
         name_size = len(names.wide(name))

@@ -57,6 +57,15 @@ class Subkeys:
         found = position < len(keys) and self._folded_name(keys[position]) == folded
         return Place(leaf, position, keys[position] if found else None)
 
+    def is_wrongly_hashed(self, place: Place, name: str) -> bool:
+        """Beyond ASCII, the hash depends on a case table, so it is given the benefit of doubt."""
+        if place.key is None or not name.isascii():
+            return False
+        leaf = self.leaves[place.leaf]
+        if self._cells.read(leaf, 2) != b"lh":
+            return False
+        return bool(self._cells.get(leaf, 8 + 8 * place.position) != names.hashed(name))
+
     def insert(self, place: Place, key: int) -> None:
         cells = self._cells
         if not self.leaves:

@@ -76,6 +76,15 @@ namespace PvsPortal
         public static uint NtQueryKey(IntPtr key, int kind, byte[] buffer, int length, out int needed) =>
             Fill(Call("NtQueryKey", key, kind), buffer, length, out needed);
 
+        public static uint NtEnumerateKey(IntPtr key, int index, int kind, byte[] buffer, int length, out int needed) =>
+            Fill(Call("NtEnumerateKey", key, index, kind), buffer, length, out needed);
+
+        public static uint NtEnumerateValueKey(
+            IntPtr key, int index, int kind, byte[] buffer, int length, out int needed) =>
+            Fill(Call("NtEnumerateValueKey", key, index, kind), buffer, length, out needed);
+
+        public static uint NtRenameKey(IntPtr key, ref UnicodeString name) => Call("NtRenameKey", key, TextOf(name));
+
         public static uint NtDeleteKey(IntPtr key) => Call("NtDeleteKey", key);
 
         public static uint NtFlushKey(IntPtr key) => Call("NtFlushKey", key);

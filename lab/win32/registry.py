@@ -4,7 +4,7 @@ import struct
 from dataclasses import dataclass
 from pathlib import Path
 
-from lab.regf import Hive, Key, LoadFailed
+from lab.regf import Hive, Key, LoadFailed, Value
 from lab.regf.names import fold, wide
 from lab.security import KEY_RIGHTS
 from lab.win32.machine import LoadedHive
@@ -12,10 +12,10 @@ from lab.win32.places import resolve
 from lab.win32.process import BACKUP, DELETE, RESTORE, SYSTEM_SECURITY, Handle, Process
 from lab.win32.status import Refused, Status, require
 
-QUERY_VALUE, SET_VALUE, CREATE_SUBKEY = 0x1, 0x2, 0x4
+QUERY_VALUE, SET_VALUE, CREATE_SUBKEY, ENUMERATE_SUBKEYS = 0x1, 0x2, 0x4, 0x8
 CREATE_LINK, BACKUP_RESTORE, OBJECT_OPEN_LINK = 0x2, 0x4, 0x100
 CREATED_NEW, OPENED_EXISTING = 1, 2
-FULL_INFORMATION, FLAGS_INFORMATION, VALUE_PARTIAL_INFORMATION = 2, 5, 2
+BASIC_INFORMATION, FULL_INFORMATION, FLAGS_INFORMATION, VALUE_PARTIAL_INFORMATION = 0, 2, 5, 2
 REG_LINK = 6
 MACHINE_ROOT = "\\REGISTRY\\MACHINE\\"
 GRANTED_BY = {BACKUP: 0x20019 | SYSTEM_SECURITY, RESTORE: 0xF0006 | SYSTEM_SECURITY}
@@ -45,6 +45,11 @@ class KeyHandle(Handle):
             raise Refused(Status.CANNOT_DELETE)
         self.parent.delete_subkey(self.edit().name)
         self._key = None
+
+    def rename(self, name: str) -> None:
+        if self.parent is None or self.parent.subkey(name):
+            raise Refused(Status.CANNOT_DELETE)
+        self._key = self.parent.rename_subkey(self.edit().name, name)
 
     def read_security(self) -> bytes:
         return self.key.security
@@ -99,7 +104,7 @@ def open_key(
     if root:
         loaded, parent = _parent(process, root, name)
         key = parent.subkey(name)
-        if key is None:
+        if key is None or parent.hides(name):
             raise Refused(Status.NAME_NOT_FOUND)
         require(not key.is_link or attributes & OBJECT_OPEN_LINK, Status.LINK_NOT_FOLLOWED)
         return process.open(KeyHandle(_grant(process, key, access, options), loaded, parent, key))
@@ -144,6 +149,25 @@ def query_key(process: Process, number: int, kind: int) -> bytes:
     return struct.pack("<12xIII8xI8x", offset, len(class_name), *counts) + class_name
 
 
+def enumerate_key(process: Process, number: int, index: int, kind: int) -> bytes:
+    require(kind == BASIC_INFORMATION, Status.INVALID_INFO_CLASS)
+    subkey = process.handle(number, KeyHandle, ENUMERATE_SUBKEYS).key.subkey_at(index)
+    if subkey is None:
+        raise Refused(Status.NO_MORE_ENTRIES)
+    name = wide(subkey.name)
+    return struct.pack("<12xI", len(name)) + name
+
+
+def enumerate_value(process: Process, number: int, index: int, kind: int) -> bytes:
+    require(kind == VALUE_PARTIAL_INFORMATION, Status.INVALID_INFO_CLASS)
+    value = process.handle(number, KeyHandle, QUERY_VALUE).key.value_at(index)
+    return _partial_information(value, Status.NO_MORE_ENTRIES)
+
+
+def rename_key(process: Process, number: int, name: str) -> None:
+    process.handle(number, KeyHandle, DELETE).rename(name)
+
+
 def delete_key(process: Process, number: int) -> None:
     process.handle(number, KeyHandle, DELETE).delete()
 
@@ -151,9 +175,7 @@ def delete_key(process: Process, number: int) -> None:
 def query_value(process: Process, number: int, name: str, kind: int) -> bytes:
     require(kind == VALUE_PARTIAL_INFORMATION, Status.INVALID_INFO_CLASS)
     value = process.handle(number, KeyHandle, QUERY_VALUE).key.value(name.rstrip("\0"))
-    if value is None:
-        raise Refused(Status.NAME_NOT_FOUND)
-    return struct.pack("<4xII", value.type, len(value.data)) + value.data
+    return _partial_information(value, Status.NAME_NOT_FOUND)
 
 
 def set_value(process: Process, number: int, name: str, type: int, data: bytes) -> None:
@@ -171,6 +193,12 @@ def delete_value(process: Process, number: int, name: str) -> None:
         process.handle(number, KeyHandle, SET_VALUE).edit().delete_value(name.rstrip("\0"))
     except KeyError:
         raise Refused(Status.NAME_NOT_FOUND) from None
+
+
+def _partial_information(value: Value | None, if_absent: Status) -> bytes:
+    if value is None:
+        raise Refused(if_absent)
+    return struct.pack("<4xII", value.type, len(value.data)) + value.data
 
 
 def _parent(process: Process, number: int, name: str) -> tuple[LoadedHive, Key]:

@@ -6,6 +6,7 @@ from enum import IntEnum
 class Status(IntEnum):
     BUFFER_OVERFLOW = 0x80000005
     NO_MORE_FILES = 0x80000006
+    NO_MORE_ENTRIES = 0x8000001A
     INVALID_INFO_CLASS = 0xC0000003
     INVALID_HANDLE = 0xC0000008
     INVALID_PARAMETER = 0xC000000D
@@ -36,6 +37,7 @@ WRAPPED_ERROR = 0xC0070000  # with a Win32 code in its lower half
 ERRORS = {
     Status.BUFFER_OVERFLOW: 234,
     Status.NO_MORE_FILES: 18,
+    Status.NO_MORE_ENTRIES: 259,
     Status.INVALID_INFO_CLASS: 87,
     Status.INVALID_HANDLE: 6,
     Status.INVALID_PARAMETER: 87,

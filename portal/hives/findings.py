@@ -69,6 +69,9 @@ KINDS = {
     "unreferenced_cells": _ACCEPTS,
 }
 
+REFUSED_AT_LOAD = frozenset(name for name, kind in KINDS.items() if "refuses" in kind.at_load)
+ALWAYS_REFUSED_AT_LOAD = frozenset(name for name, kind in KINDS.items() if kind is _FAILS)
+
 
 class Findings:
     """Collects findings, in bounded memory however bad the hive is."""

@@ -1,4 +1,4 @@
-"""Reads an image on a PVS server: survey, then download and hash_files at will, then clean_up.
+"""Reads an image on a PVS server: survey, then any of the other calls, then clean_up.
 
 All of it happens in a scratch folder named by a token, which the caller records beforehand.
 """
@@ -15,13 +15,22 @@ from portal.changes.image import HIVE_FILES
 from workers.remote.errors import ConnectionLost, ScriptFailed
 from workers.remote.farm_state import VersionRef
 from workers.remote.transport import Connection
-from workers.remote.wire import LIBRARIES, SNAP_IN, damaged_reply, exchange, pack_count, pack_name
+from workers.remote.wire import (
+    LIBRARIES,
+    SNAP_IN,
+    Loads,
+    damaged_reply,
+    exchange,
+    pack_count,
+    pack_loads,
+    pack_name,
+)
 
 HIVE_PIECE_BYTES = 16 << 10
 FILE_PIECE_BYTES = 64 << 10
 LONGEST_RANGE = 4 << 20
 LOG_SUFFIXES = (".LOG", ".LOG1", ".LOG2")
-LISTING = "listing"
+LISTING, COPIES = "listing", "copies"
 NOT_FOUND = 2
 DOWNLOAD_TRIES = 3
 CLEAN_UP_SECONDS = 600
@@ -53,6 +62,14 @@ class HiveFiles:
 class Survey:
     hives: dict[str, HiveFiles]  # by name in HIVE_FILES, where present
     listing: RemoteFile  # as portal.formats.filelist describes it
+
+
+@dataclass(frozen=True)
+class LoadedCopy:
+    keys: int  # that Windows opened
+    values: int
+    failures: dict[str, int]  # Win32 errors, by the path of the key
+    file: RemoteFile  # once unloaded, so with Windows' healing in it
 
 
 def survey(conn: Connection, ref: VersionRef, token: str) -> Survey:
@@ -95,6 +112,15 @@ def hash_files(
     reply = BytesIO()
     exchange(conn, "image/hash_files", {"token": token}, _hash_request(sizes), reply.write)
     return _read_digests(reply, sizes)
+
+
+def load_copies(conn: Connection, token: str, loads: Loads) -> dict[str, LoadedCopy | int]:
+    """Load, walk and unload a copy of each hive; or the Win32 error with which it was refused."""
+    reply = BytesIO()
+    parameters = {"token": token, "piece_size": HIVE_PIECE_BYTES}
+    exchange(conn, "image/load_copies", parameters, pack_loads(loads, HIVE_FILES), reply.write)
+    reply.seek(0)
+    return {area: _read(reply, "<i")[0] or _read_copy(reply, area) for area in loads}
 
 
 def download(
@@ -161,16 +187,27 @@ def _range_request(pieces: Iterable[Piece]) -> list[bytes]:
 
 
 def _read_digests(reply: BytesIO, paths: Iterable[str]) -> dict[str, RemoteFile | int]:
-    def read(layout: str) -> tuple[Any, ...]:
-        return struct.unpack(layout, reply.read(struct.calcsize(layout)))
-
-    def read_file(path: str) -> RemoteFile:
-        size, sha256, count = read("<q32si")
-        pieces, offset = [], 0
-        for length, digest in (read("<i32s") for _ in range(count)):
-            pieces.append(Piece(path, offset, length, digest.hex()))
-            offset += length
-        return RemoteFile(path, size, sha256.hex(), pieces)
-
     reply.seek(0)
-    return {path: read("<i")[0] or read_file(path) for path in paths}
+    return {path: _read(reply, "<i")[0] or _read_file(reply, path) for path in paths}
+
+
+def _read_file(reply: BytesIO, path: str) -> RemoteFile:
+    size, sha256, count = _read(reply, "<q32si")
+    pieces, offset = [], 0
+    for length, digest in (_read(reply, "<i32s") for _ in range(count)):
+        pieces.append(Piece(path, offset, length, digest.hex()))
+        offset += length
+    return RemoteFile(path, size, sha256.hex(), pieces)
+
+
+def _read_copy(reply: BytesIO, area: str) -> LoadedCopy:
+    keys, values, count = _read(reply, "<iii")
+    failures = {}
+    for error, size in (_read(reply, "<ii") for _ in range(count)):
+        failures[reply.read(size).decode("utf-16-le", "surrogatepass") or "\\"] = error
+    _read(reply, "<i")  # a digest starts with its lack of error
+    return LoadedCopy(keys, values, failures, _read_file(reply, f"{COPIES}\\{area}"))
+
+
+def _read(reply: BytesIO, layout: str) -> tuple[Any, ...]:
+    return struct.unpack(layout, reply.read(struct.calcsize(layout)))

@@ -24,6 +24,8 @@ GZIP = 31
 KINDS = (Kind.KEY, Kind.VALUE, Kind.FILE, Kind.PERMISSION)
 
 Content = Callable[[str], Iterable[bytes]]
+Loads = Mapping[str, Mapping[str, str]]
+"""Hives to load, each with the new names, by path, of the branches to rename aside in it."""
 
 
 def exchange(
@@ -77,16 +79,24 @@ def pack_name(name: str) -> bytes:
     return _pack_bytes(name.encode("utf-16-le", "surrogatepass"))
 
 
-def pack_plan(
-    operations: Sequence[Operation], hive_files: Mapping[str, str], content: Content
-) -> Iterator[bytes]:
-    """The hives that are written, the operations, and the contents that these need."""
-    areas = sorted({operation.address.area for operation in operations} - {VOLUME})
-    yield pack_count(len(areas))
-    for area in areas:
+def pack_loads(loads: Loads, hive_files: Mapping[str, str]) -> Iterator[bytes]:
+    yield pack_count(len(loads))
+    for area, new_names in loads.items():
         if area not in hive_files:
             raise ScriptFailed(f"{area!r} is no hive that the portal writes. Plan again.")
-        yield pack_name(area) + pack_name(hive_files[area])
+        yield pack_name(area) + pack_name(hive_files[area]) + pack_count(len(new_names))
+        yield from (pack_name(path) + pack_name(name) for path, name in new_names.items())
+
+
+def pack_plan(
+    operations: Sequence[Operation],
+    hive_files: Mapping[str, str],
+    content: Content,
+    healing: Loads | None = None,
+) -> Iterator[bytes]:
+    """The hives that are written or healed, the operations, and the contents that these need."""
+    areas = sorted({operation.address.area for operation in operations} - {VOLUME})
+    yield from pack_loads({**{area: {} for area in areas}, **(healing or {})}, hive_files)
     yield pack_count(len(operations))
     yield from map(_pack_operation, operations)
     for file in filter(None, map(_file_written, operations)):

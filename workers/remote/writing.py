@@ -9,7 +9,15 @@ from portal.plans.model import Operation
 from workers.remote import assumptions
 from workers.remote.farm_state import VersionRef
 from workers.remote.transport import Connection
-from workers.remote.wire import LIBRARIES, SNAP_IN, WORK_SECONDS, Content, compress, pack_plan
+from workers.remote.wire import (
+    LIBRARIES,
+    SNAP_IN,
+    WORK_SECONDS,
+    Content,
+    Loads,
+    compress,
+    pack_plan,
+)
 
 SELF_TEST_SECONDS = 600
 
@@ -22,19 +30,25 @@ class Check:
 
 
 def apply(
-    conn: Connection, ref: VersionRef, token: str, operations: Sequence[Operation], content: Content
+    conn: Connection,
+    ref: VersionRef,
+    token: str,
+    operations: Sequence[Operation],
+    content: Content,
+    healing: Loads | None = None,
 ) -> None:
     """Run the operations on a maintenance version, in one command, stopping at any surprise.
 
-    `content(sha256)` yields a file's bytes. After an error the version may be half written: call
-    `images.clean_up`, and discard it.
+    `content(sha256)` yields a file's bytes. The hives in `healing` are loaded even if nothing is
+    written to them. After an error the version may be half written: call `images.clean_up`, and
+    discard it.
     """
     conn.run(
         "image/apply",
         {"token": token, "ref": asdict(ref)},
         deadline=WORK_SECONDS,
         libraries=(*LIBRARIES, SNAP_IN),
-        payload=compress(pack_plan(operations, HIVE_FILES, content)),
+        payload=compress(pack_plan(operations, HIVE_FILES, content, healing)),
     )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from portal.actions.captures import adopt_snapshot, save_snapshot
 from portal.actions.comparisons import compare_snapshots
+from portal.actions.findings import save_verdict
 from portal.actions.hand_over import inspect_hand_over, starting_point
 from portal.actions.planning import replan_stale
 from portal.actions.store import store_bytes
@@ -13,6 +14,7 @@ from workers.run import Run
 from workers.steps.file_hashes import hash_and_keep
 from workers.steps.scanning import scan
 from workers.steps.transfer import fetch, mounted
+from workers.steps.verdict import windows_verdict
 
 Part = HiveFile.Part
 
@@ -27,6 +29,7 @@ def capture(
         listing, *blobs = fetch(run, token, [survey.listing, *files])
         earlier = version.snapshot or (version.parent.snapshot if version.parent else None)
         hashed = hash_and_keep(run, token, listing.read(), earlier, deep=deep, written=written)
+        verdict = windows_verdict(run, token, survey) if deep else None
 
     run.step(f"Scanning {version}")
     hive_files, remaining = [], iter(blobs)
@@ -35,6 +38,9 @@ def capture(
     with run.writing():
         snapshot = save_snapshot(version, listing, hashed, hive_files)
     scan(run, snapshot)
+    if verdict is not None:
+        with run.writing():
+            save_verdict(snapshot, verdict)
 
     run.step(f"Comparing {version} with its neighbours")
     parent = Version.objects.filter(children=version).first()

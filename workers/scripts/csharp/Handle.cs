@@ -6,7 +6,7 @@ namespace PvsPortal
     internal abstract class Handle : IDisposable
     {
         protected const uint NameNotFound = 0xC0000034;
-        const uint BufferOverflow = 0x80000005, BufferTooSmall = 0xC0000023;
+        const uint BufferOverflow = 0x80000005, NoMoreEntries = 0x8000001A, BufferTooSmall = 0xC0000023;
 
         // Owner, group, DACL, SACL and integrity label; and, from Windows 8 on, whatever else.
         const uint WholeDescriptor = 0x1001F;
@@ -46,7 +46,7 @@ namespace PvsPortal
             Native.NtClose(Value);
         }
 
-        // The answer to a query, in a buffer that grows to fit; null if the name was not found.
+        // The answer to a query, in a buffer that grows to fit; null if there is no such name or index.
         protected static byte[] Ask(string action, int size, Query query)
         {
             while (true)
@@ -54,7 +54,7 @@ namespace PvsPortal
                 var buffer = new byte[size];
                 int length;
                 uint status = query(buffer, out length);
-                if (status == NameNotFound) return null;
+                if (status == NameNotFound || status == NoMoreEntries) return null;
                 if (status != BufferOverflow && status != BufferTooSmall)
                 {
                     Surprise.OnStatus(status, action);

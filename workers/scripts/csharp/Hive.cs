@@ -11,7 +11,7 @@ namespace PvsPortal
             + "such as regedit, and clean up again.";
         const int UnloadTries = 8, UnloadPause = 250;
         static readonly IntPtr LocalMachine = new IntPtr(unchecked((int)0x80000002));
-        static readonly string[] LogSuffixes = { ".LOG", ".LOG1", ".LOG2" };
+        internal static readonly string[] LogSuffixes = { ".LOG", ".LOG1", ".LOG2" };
 
         // Throws if one stays loaded, once the others have been tried.
         public static void UnloadAll(Scratch scratch)

@@ -10,7 +10,7 @@ namespace PvsPortal
         const uint Access = 0x010F001F, CreateLinkAccess = 0x20;
         const uint CreateLink = 2, BackupRestore = 4, OpenLink = 8, ObjectOpenLink = 0x100;
         const uint CreatedNew = 1;
-        const int FullInformation = 2, FlagsInformation = 5, ValuePartialInformation = 2;
+        const int BasicInformation = 0, FullInformation = 2, FlagsInformation = 5, ValuePartialInformation = 2;
 
         bool? isLink;
 
@@ -70,6 +70,30 @@ namespace PvsPortal
             isEmpty = BitConverter.ToInt32(full, 20) == 0 && BitConverter.ToInt32(full, 32) == 0;
             int length = BitConverter.ToInt32(full, 16);
             return length == 0 ? "" : Text.FromBytes(full, BitConverter.ToInt32(full, 12), length);
+        }
+
+        // The name of a subkey, or null past the last.
+        public string SubkeyAt(int index)
+        {
+            byte[] basic = Ask("list the subkeys", 128, (byte[] buffer, out int length) =>
+                Native.NtEnumerateKey(Value, index, BasicInformation, buffer, buffer.Length, out length));
+            return basic == null ? null : Text.FromBytes(basic, 16, BitConverter.ToInt32(basic, 12));
+        }
+
+        // It reads the data too, and so fails where that is damaged.
+        public bool HasValueAt(int index)
+        {
+            return Ask("read a value", 1024, (byte[] buffer, out int length) =>
+                Native.NtEnumerateValueKey(
+                    Value, index, ValuePartialInformation, buffer, buffer.Length, out length)) != null;
+        }
+
+        public void Rename(string name)
+        {
+            using (var text = new NativeName(name))
+            {
+                Surprise.OnStatus(Native.NtRenameKey(Value, ref text.Text), "rename the key");
+            }
         }
 
         public void Delete()

@@ -52,6 +52,17 @@ namespace PvsPortal
             IntPtr key, int kind, [Out] byte[] buffer, int length, out int needed);
 
         [DllImport("ntdll.dll")]
+        public static extern uint NtEnumerateKey(
+            IntPtr key, int index, int kind, [Out] byte[] buffer, int length, out int needed);
+
+        [DllImport("ntdll.dll")]
+        public static extern uint NtEnumerateValueKey(
+            IntPtr key, int index, int kind, [Out] byte[] buffer, int length, out int needed);
+
+        [DllImport("ntdll.dll")]
+        public static extern uint NtRenameKey(IntPtr key, ref UnicodeString name);
+
+        [DllImport("ntdll.dll")]
         public static extern uint NtDeleteKey(IntPtr key);
 
         [DllImport("ntdll.dll")]

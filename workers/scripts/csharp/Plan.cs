@@ -9,7 +9,7 @@ namespace PvsPortal
         const string Repair = "Nothing was written. Scan the target, and repair it first.";
         const string Replan = "Writing stopped there. Discard this version, capture the target and plan again.";
 
-        readonly Dictionary<string, string> hiveFiles = new Dictionary<string, string>(); // by area
+        readonly List<Loading> loadings = new List<Loading>();
         readonly List<Operation> operations = new List<Operation>();
         readonly Wire wire;
 
@@ -19,7 +19,7 @@ namespace PvsPortal
             this.wire = wire;
             for (int count = wire.Request.ReadInt32(); count > 0; count--)
             {
-                hiveFiles.Add(wire.ReadName(), wire.ReadName());
+                loadings.Add(new Loading(wire));
             }
             for (int count = wire.Request.ReadInt32(); count > 0; count--)
             {
@@ -35,11 +35,12 @@ namespace PvsPortal
             var hives = new Dictionary<string, Chain<Key>>();
             try
             {
-                foreach (var hive in hiveFiles)
+                foreach (Loading loading in loadings)
                 {
-                    wire.Log("Loading " + hive.Key);
-                    Surprise.At(hive.Value, Repair, () =>
-                        hives.Add(hive.Key, Hive.Load(scratch, hive.Key, volume, hive.Value)));
+                    wire.Log("Loading " + loading.Area);
+                    Surprise.At(loading.File, Repair, () =>
+                        hives.Add(loading.Area, Hive.Load(scratch, loading.Area, volume, loading.File)));
+                    loading.RenameAside(hives[loading.Area], Replan);
                 }
                 using (var files = new FileWriter(scratch, volume, wire)) Run(hives, files);
                 foreach (var hive in hives) Surprise.At(hive.Key, Replan, hive.Value.Root.Flush);

@@ -5,7 +5,7 @@ namespace PvsPortal
     // Answers the portal's requests about a mounted image.
     public static class Reading
     {
-        const string ListingName = "listing"; // no path in an image is spelt without a backslash
+        const string ListingName = "listing";
 
         public static void List(Scratch scratch, Volume volume, Wire wire)
         {
@@ -45,8 +45,9 @@ namespace PvsPortal
                     long offset = wire.Request.ReadInt64(), end = offset + wire.Request.ReadInt64();
                     Surprise.At(path, "It cannot be downloaded.", () =>
                     {
-                        bool isListing = path == ListingName;
-                        using (Entry file = OpenContents(isListing ? own : image, isListing ? "\\" + path : path))
+                        // A path in the image starts with a backslash, and one in the scratch folder does not.
+                        bool isOwn = !path.StartsWith("\\", StringComparison.Ordinal);
+                        using (Entry file = OpenContents(isOwn ? own : image, isOwn ? "\\" + path : path))
                         {
                             Copy(file, offset, end, buffer, wire);
                         }

@@ -1,4 +1,4 @@
-# Sends ranges of the file list, and of files of the image that survey.ps1 mounted.
+# Sends ranges of the file list, of copies of hives, and of files of the image that survey.ps1 mounted.
 Use-Scratch {
     $wire = New-Wire
     Use-Volume { [PvsPortal.Reading]::Send($Scratch, $Volume, $wire) }
