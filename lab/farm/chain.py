@@ -177,6 +177,7 @@ class Chain:
         self.vdisk.override = version.number if version else None
 
     def boot(self, device: Device, number: int | None) -> int:
+        refuse(0 if self.vdisk.locator_settings["Enabled"] else 60)
         version = self._production_version() if number is None else self.find(number)
         if version.access == "maintenance":
             refuse(self.why_not_touch(version) if device.type == "maintenance" else 175)

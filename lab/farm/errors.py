@@ -3,6 +3,8 @@ MESSAGES = {
     17: "No vDisk is mapped.",
     44: "There is no such vDisk.",
     45: "There is no such server.",
+    59: "The vDisk's file is missing.",
+    60: "No server can serve the vDisk.",
     61: "This server does not have the current files of the vDisk.",
     85: "The server would not map the vDisk.",
     93: "There is no such store.",

@@ -132,7 +132,9 @@ class Lab(LabFolder):
 
     def shut_down(self, device: str) -> None:
         with self.edit() as state:
-            state.devices[device].running_version = None
+            stopped = state.devices[device]
+            stopped.running_version = None
+            stopped.assign(stopped.assignments)
 
     def set_up(self, server: str, is_up: bool) -> None:
         """A server that is down closes every connection, and PVS reports it down."""

@@ -85,7 +85,7 @@ def get_disk_info(call: Call) -> list[Row]:
             "DiskSize": DISK_BYTES,
             "VHDX": True,
             "DeviceCount": chain.running.total(),
-            "Locked": bool(chain.running or chain.mapped_on),
+            "Locked": bool(chain.running or chain.mapped_on or chain.vdisk.stale_locks),
         }
         for chain in _chains(call)
     ]
@@ -107,7 +107,7 @@ def locator_row(chain: Chain) -> Row:
         "StoreId": farm.stores[vdisk.store].id,
         "StoreName": vdisk.store,
         "Description": vdisk.description,
-        "Enabled": True,
+        **vdisk.locator_settings,
         "Active": bool(chain.running),
         "Mapped": bool(chain.mapped_on),
     }
@@ -191,6 +191,7 @@ def get_locks(call: Call) -> list[Row]:
             writes = chain.find(device.running_version).access == "maintenance"
             owner = {"DeviceId": device.id, "DeviceName": device.name}
             locks.append(unowned | owner | {"Exclusive": writes or chain.vdisk.is_private})
+    locks += [unowned | {"DeviceName": it, "Exclusive": False} for it in chain.vdisk.stale_locks]
     return [lock | {"ReadOnly": False} for lock in locks]
 
 

@@ -85,6 +85,24 @@ class Version:
     written_on: str = ""
     written_at: float = 0.0
     elsewhere: Literal["missing", "stale"] = "missing"
+    copied_to: dict[str, float] = field(default_factory=dict)  # by server, the write that it has
+
+
+DISK_SETTINGS = {
+    "WriteCacheType": 9,
+    "WriteCacheSize": 512,
+    "LicenseMode": 0,
+    "AdPasswordEnabled": False,
+    "HaEnabled": True,
+    "PrinterManagementEnabled": False,
+}
+LOCATOR_SETTINGS = {
+    "Enabled": True,
+    "ServerName": "",
+    "RebalanceEnabled": False,
+    "RebalanceTriggerPercent": 25,
+    "SubnetAffinity": 0,
+}
 
 
 @dataclass
@@ -97,6 +115,9 @@ class VDisk:
     is_private: bool = False
     override: int | None = None
     last_created: datetime | None = None  # outlives a deleted version
+    disk_settings: dict[str, Any] = field(default_factory=DISK_SETTINGS.copy)
+    locator_settings: dict[str, Any] = field(default_factory=LOCATOR_SETTINGS.copy)
+    stale_locks: list[str] = field(default_factory=list)  # names of devices that crashed
     id: str = field(default_factory=new_id)
 
     @property
@@ -121,6 +142,16 @@ class Device:
     vdisk: str
     running_version: int | None
     id: str = field(default_factory=new_id)
+    reassigned: list[str] | None = None  # it goes on running `vdisk` until it is shut down
+
+    @property
+    def assignments(self) -> list[str]:
+        return [self.vdisk] if self.reassigned is None else self.reassigned
+
+    def assign(self, vdisks: list[str]) -> None:
+        self.reassigned = vdisks
+        if vdisks and self.running_version is None:
+            self.vdisk = vdisks[0]
 
 
 @dataclass
@@ -160,5 +191,6 @@ class State:
         return not version.written_on or (lag is not None and age >= lag)
 
     def copy_on(self, server: str, version: Version) -> Literal["current", "missing", "stale"]:
-        is_current = server == version.written_on or self.is_replicated(version)
+        was_copied = version.copied_to.get(server) == version.written_at
+        is_current = was_copied or server == version.written_on or self.is_replicated(version)
         return "current" if is_current else version.elsewhere

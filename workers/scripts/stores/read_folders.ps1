@@ -1,0 +1,3 @@
+$folders = @{}
+foreach ($server in $Parameters.servers) { $folders[$server] = "$(Get-StoreFolder $Parameters.store $server)" }
+Write-Result $folders

@@ -1,0 +1,1 @@
+Write-Result (Get-Settings $Parameters.vdisk_id)
