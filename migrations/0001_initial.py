@@ -447,6 +447,59 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="RightsChange",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("site", models.CharField()),
+                ("action", models.CharField()),
+                ("account", models.CharField()),
+                (
+                    "rights",
+                    django.contrib.postgres.fields.ArrayField(base_field=models.CharField()),
+                ),
+                (
+                    "services",
+                    django.contrib.postgres.fields.ArrayField(base_field=models.CharField()),
+                ),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("applied_at", models.DateTimeField(null=True)),
+                ("undone_at", models.DateTimeField(null=True)),
+                (
+                    "created_by",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "farm",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="rights_changes",
+                        to="portal.farm",
+                    ),
+                ),
+                (
+                    "job",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="portal.job",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "change of service rights",
+            },
+        ),
+        migrations.CreateModel(
             name="Server",
             fields=[
                 (
@@ -482,6 +535,84 @@ class Migration(migrations.Migration):
                 related_name="+",
                 to="portal.server",
             ),
+        ),
+        migrations.CreateModel(
+            name="ServerChange",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "outcome",
+                    models.CharField(
+                        choices=[
+                            ("waiting", "Waiting"),
+                            ("planned", "Planned"),
+                            ("unchanged", "Unchanged"),
+                            ("changed", "Changed"),
+                            ("undone", "Undone"),
+                            ("failed", "Failed"),
+                        ],
+                        default="waiting",
+                    ),
+                ),
+                ("error", models.TextField(blank=True)),
+                ("before", models.JSONField(null=True)),
+                ("after", models.JSONField(null=True)),
+                (
+                    "notes",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.TextField(), default=list
+                    ),
+                ),
+                ("is_begun", models.BooleanField(default=False)),
+                (
+                    "change",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="servers",
+                        to="portal.rightschange",
+                    ),
+                ),
+                (
+                    "server",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="portal.server",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["pk"],
+            },
+        ),
+        migrations.CreateModel(
+            name="ServiceReading",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("facts", models.JSONField(null=True)),
+                ("facts_at_boot", models.JSONField(null=True)),
+                ("expected", models.JSONField(null=True)),
+                ("read_at", models.DateTimeField(null=True)),
+                ("error", models.TextField(blank=True)),
+                (
+                    "server",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="service_reading",
+                        to="portal.server",
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="Snapshot",

@@ -47,7 +47,7 @@ def get_servers(call: Call) -> list[Row]:
             "ServerFqdn": "127.0.0.1",  # so that nothing is ever sought beyond loopback
             "SiteId": call.farm.site_id,
             "SiteName": call.farm.site,
-            "Active": int(server.is_up),
+            "Active": int(server.is_up and server.is_streaming),
         }
         for server in call.servers
     ]

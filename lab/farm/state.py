@@ -66,6 +66,7 @@ class Server:
     name: str
     farm: str
     is_up: bool = True
+    is_streaming: bool = True  # its Stream Service runs
     has_console: bool = True  # the PVS console, which brings the snap-in
     port: int = 0
     mount: Mount | None = None

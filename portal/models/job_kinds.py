@@ -27,6 +27,7 @@ class JobKind(StrEnum):
     BRANCH = "branch"
     REPLICATE = "replicate"
     READ_SERVICES = "read_services"
+    PREVIEW_SERVICE_RIGHTS = "preview_service_rights"
     SET_SERVICE_RIGHTS = "set_service_rights"
     CONTROL_SERVICE = "control_service"
     RECLASSIFY = "reclassify"
@@ -49,6 +50,7 @@ REPEATABLE = frozenset(
         JobKind.CLEAN_UP,
         JobKind.PREFLIGHT,
         JobKind.READ_SERVICES,
+        JobKind.PREVIEW_SERVICE_RIGHTS,
         JobKind.RECLASSIFY,
         JobKind.PREVIEW_RULE,
         JobKind.SUGGEST_RULES,
