@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 from portal.actions.comparisons import compare_snapshots
 from portal.changes.model import Class
-from portal.models import Comparison, Environment, HandOver, Snapshot, VDisk
+from portal.models import Access, Comparison, Environment, HandOver, Snapshot, VDisk
 from portal.models.text import storable
 from portal.plans.leftovers import leftovers_in_changes
 from portal.plans.model import Leftover
@@ -14,8 +14,10 @@ from portal.queries.values import value_reader
 
 
 def starting_point(snapshot: Snapshot) -> Snapshot | None:
-    """The last state of this version that someone has vouched for."""
+    """The last state of this version that someone has vouched for, while that matters."""
     version = snapshot.version
+    if version.access == Access.PRODUCTION and not version.flags.exists():
+        return None
     if version.promotion:
         return version.promotion.verified if version.promotion.version == version else None
     return version.parent.snapshot if version.parent else None

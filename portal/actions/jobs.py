@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.db import transaction
 from django.db.models import Q
@@ -24,7 +24,7 @@ from portal.models import (
     User,
     VDisk,
 )
-from portal.models.text import storable
+from portal.models.text import spell_time, storable
 from portal.queries.lookup import require_role
 
 logger = logging.getLogger(__name__)
@@ -39,6 +39,7 @@ def enqueue(
     *,
     needs: Sequence[str] = (),
     is_background: bool = False,
+    not_before: datetime | None = None,
     **parameters: object,
 ) -> Job:
     job = Job.objects.create(
@@ -50,6 +51,8 @@ def enqueue(
         created_by=actor,
         needs=list(needs),
         is_background=is_background,
+        not_before=not_before,
+        step=f"Scheduled for {spell_time(not_before)}" if not_before else "",
     )
     transaction.on_commit(dispatch)
     return job

@@ -132,12 +132,12 @@ class _Witness:
 
     def saw_override(self, version: Version | None) -> None:
         job = self.causes.get(override_change(version))
+        consequences.of_override(self.vdisk, version)
         if version is None:
             self._record(
                 job, "vdisk.override_cleared", f"Cleared the override of {self.vdisk}", None
             )
             return
-        consequences.of_override(version)
         summary = f"Rolled {self.vdisk} back to v{version.number}"
         self._record(job, "vdisk.rolled_back", summary, None)
 

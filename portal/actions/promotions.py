@@ -32,6 +32,7 @@ from portal.queries.gates.approve import approve_gates
 from portal.queries.gates.gate import require
 from portal.queries.gates.promotion import gates_before_apply
 from portal.queries.lookup import require_role
+from portal.queries.releases import releases_under_way
 
 NEXT_STEP = {
     PromotionState.PLANNING: "Wait for its plan.",
@@ -183,6 +184,8 @@ def discard(actor: User, promotion: Promotion) -> Job:
     vdisk = promotion.vdisk
     if promotion.version:
         require_changes_allowed(vdisk.farm)
+        if release := releases_under_way(promotion.version).first():
+            raise Refused(f"{release} is to release {promotion.version}. Cancel that first.")
     title = f"Discard {promotion}: {promotion.title}"
     job = enqueue(actor, JobKind.DISCARD, title, vdisk, needs=[vdisk.lock], promotion=promotion.pk)
     promotion.job = job

@@ -1,9 +1,9 @@
 from datetime import datetime
 
 from ninja import Query, Router
-from pydantic import Field
+from pydantic import AwareDatetime, Field
 
-from portal.actions import promotions, releases
+from portal.actions import change_control, promotions, releases, rollbacks
 from portal.api.base import (
     Created,
     Id,
@@ -20,7 +20,7 @@ from portal.api.base import (
     started,
 )
 from portal.api.comparisons import ShownOut
-from portal.api.releases import ReleaseIn
+from portal.api.releases import ReleaseIn, WaiverIn
 from portal.models import ChangeSet, Promotion, PromotionState, User, VDisk
 from portal.plans.model import Choice, Conflict, Leftover, ManualStep, Obstacle, Outcome, Resolution
 from portal.queries.gates.gate import Gate
@@ -35,6 +35,9 @@ class PromotionSummary(Out):
     title: str
     state: PromotionState
     failure: str
+    ticket: str
+    window_opens: datetime | None
+    window_closes: datetime | None
     vdisk: int = read_from("vdisk_id")
     version: int | None = read_from("version_id")
     created_at: datetime
@@ -86,9 +89,14 @@ class ResolutionsIn(In):
     resolutions: dict[Text, ResolutionIn] = Field(description="By conflict id")
 
 
-class WaiverIn(In):
-    leftover: Text
-    reason: Text
+class TermsIn(In):
+    ticket: Text = ""
+    window_opens: AwareDatetime | None = None
+    window_closes: AwareDatetime | None = None
+
+
+class CommentIn(In):
+    text: Text
 
 
 class TickIn(In):
@@ -124,6 +132,20 @@ def get_promotion(request: Request, id: int) -> object:
 def list_operations(request: Request, id: int, paging: Query[Paging]) -> object:
     plan = promotions.plan_of(_find(request, id))
     return listed(request, plan.operations.all(), paging)
+
+
+@router.put("/promotions/{int:id}/terms", response=PromotionOut)
+def set_terms(request: Request, id: int, body: TermsIn) -> object:
+    """Replaces its ticket and its change window."""
+    window = body.window_opens, body.window_closes
+    change_control.set_terms(request.auth, _find(request, id), body.ticket, *window)
+    return _present(request.auth, id)
+
+
+@router.post("/promotions/{int:id}/comments", response={204: None})
+def comment(request: Request, id: int, body: CommentIn) -> None:
+    """It becomes the audit event `promotion.commented`."""
+    change_control.comment(request.auth, _find(request, id), body.text)
 
 
 @router.post("/promotions/{int:id}/plan", response={202: Started})
@@ -164,12 +186,13 @@ def tick_step(request: Request, id: int, body: TickIn) -> object:
 @router.post("/promotions/{int:id}/release", response={202: Started})
 def release(request: Request, id: int, body: PromotionReleaseIn) -> object:
     promotion = _find(request, id)
-    return started(releases.release_promotion(request.auth, promotion, body.access, body.overrides))
+    job = releases.release_promotion(request.auth, promotion, body.access, body.overrides, body.at)
+    return started(job)
 
 
 @router.post("/promotions/{int:id}/rollback", response={202: Started})
 def roll_back(request: Request, id: int) -> object:
-    return started(releases.roll_back_promotion(request.auth, _find(request, id)))
+    return started(rollbacks.roll_back_promotion(request.auth, _find(request, id)))
 
 
 @router.post("/promotions/{int:id}/discard", response={202: Started})

@@ -8,6 +8,8 @@ from portal.models.job_kinds import JobKind
 from portal.models.jobs import Job, JobLock, JobState, LogLine
 from portal.models.lineages import Environment, Lineage, Value
 from portal.models.promotions import OperationRow, Plan, Promotion, PromotionKind, PromotionState
+from portal.models.releases import Flag, Policy, Waiver
+from portal.models.rollouts import Presence
 from portal.models.snapshots import HandOver, HiveFile, Snapshot
 from portal.models.store import Blob, Chunk, NamingKey
 from portal.models.vdisks import Access, VDisk, Version
@@ -26,6 +28,7 @@ __all__ = [
     "Environment",
     "Farm",
     "Finding",
+    "Flag",
     "HandOver",
     "HiveFile",
     "Job",
@@ -37,6 +40,8 @@ __all__ = [
     "NamingKey",
     "OperationRow",
     "Plan",
+    "Policy",
+    "Presence",
     "Promotion",
     "PromotionKind",
     "PromotionState",
@@ -48,6 +53,7 @@ __all__ = [
     "VDisk",
     "Value",
     "Version",
+    "Waiver",
     "repairs",
     "rules",
     "services",

@@ -16,6 +16,7 @@ class JobKind(StrEnum):
     RELEASE = "release"
     ROLL_BACK = "roll_back"
     DISCARD = "discard"
+    CHECK_ROLLOUT = "check_rollout"
     CLEAN_UP = "clean_up"
     PREFLIGHT = "preflight"
     REVERT = "revert"
@@ -47,6 +48,7 @@ REPEATABLE = frozenset(
         JobKind.COMPARE,
         JobKind.FREEZE,
         JobKind.PLAN,
+        JobKind.CHECK_ROLLOUT,
         JobKind.CLEAN_UP,
         JobKind.PREFLIGHT,
         JobKind.READ_SERVICES,

@@ -57,6 +57,12 @@ class Job(models.Model):
         return self.state in self.ACTIVE
 
     @property
+    def is_scheduled(self) -> bool:
+        """A person chose when it starts, and that time is still ahead."""
+        is_waiting = self.state == JobState.QUEUED and not self.attempt
+        return bool(is_waiting and self.not_before and self.not_before > timezone.now())
+
+    @property
     def marker(self) -> str:
         """Goes in the description of a version that it creates, to know that version again."""
         return f"[pvs-portal job {self.pk}]"

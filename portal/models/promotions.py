@@ -84,6 +84,10 @@ class Promotion(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     editors = models.ManyToManyField(User, related_name="+")  # none of whom may approve
 
+    ticket = models.CharField(blank=True)
+    window_opens = models.DateTimeField(null=True)  # both ends, or neither
+    window_closes = models.DateTimeField(null=True)
+
     resolutions = EncryptedTextField(default="{}")  # JSON; a typed value may be a password
     plan = models.ForeignKey(Plan, models.PROTECT, null=True, related_name="+")
     job = models.ForeignKey("Job", models.PROTECT, null=True, related_name="+")  # its latest

@@ -1,9 +1,17 @@
-"""Windows allows names that PostgreSQL and UTF-8 do not."""
+"""Text that is stored. Windows allows names that PostgreSQL and UTF-8 do not."""
 
 import re
+from datetime import datetime
 from typing import Any
 
+from django.utils.formats import date_format
+from django.utils.timezone import localtime
+
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+def spell_time(moment: datetime) -> str:
+    return date_format(localtime(moment), "j M Y, H:i T")
 
 
 def is_storable(text: str) -> bool:

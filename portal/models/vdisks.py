@@ -88,6 +88,7 @@ class Version(models.Model):
     parent = models.ForeignKey("self", models.PROTECT, null=True, related_name="children")
     created_by = models.ForeignKey("User", models.PROTECT, null=True, related_name="+")
     promotion = models.ForeignKey("Promotion", models.PROTECT, null=True, related_name="+")
+    is_rolled_back = models.BooleanField(default=False)  # it stays so once the override is gone
     booted_at = models.DateTimeField(null=True)  # when sync first saw a device run it
     snapshot = models.ForeignKey("Snapshot", models.PROTECT, null=True, related_name="+")
     # False while the version may have been written since its latest snapshot.

@@ -12,6 +12,7 @@ from portal.models import (
     Environment,
     Farm,
     Finding,
+    Flag,
     Job,
     JobKind,
     Lineage,
@@ -99,7 +100,9 @@ def needs_attention(user: User) -> dict[str, object]:
     overrides = visible(user, Version).filter(is_override=True, deleted_at=None)
     clean_ups = visible(user, Job).filter(kind=JobKind.CLEAN_UP, state__in=Job.ACTIVE)
     promotions = visible(user, Promotion).filter(state__in=Promotion.OPEN)
+    flags = visible(user, Flag).filter(reviewed_at=None).order_by("kind", "pk")
     return {
+        "flags": flags.select_related("version__vdisk"),
         "overrides": overrides.select_related("vdisk"),
         "unreachable": visible(user, Farm).exclude(sync_error=""),
         "clean_ups": clean_ups.select_related("farm"),

@@ -7,15 +7,17 @@ from django.utils.html import format_html
 from django.utils.timezone import localtime
 
 from portal.models import User
+from portal.models.text import spell_time
 
 register = template.Library()
 
 COLOURS = {
-    "green": "production passed succeeded released up current added carry written",
+    "green": "production passed succeeded released up current added carry written has",
     "blue": "test running planning applying approved verified",
     "yellow": "maintenance planned queued overridden warning changed manual stale interrupted",
-    "red": "failed error down missing unreachable removed unreadable rolled_back",
+    "red": "failed error down missing unreachable removed unreadable rolled_back lost",
     "purple": "identity rewritten",
+    "orange": "lacks",
 }
 COLOUR_OF = {word: colour for colour, words in COLOURS.items() for word in words.split()}
 
@@ -31,7 +33,7 @@ def when(moment: datetime | None, part: str = "") -> str:
     """portal.js puts it in the reader's own time zone."""
     if not moment:
         return "never"
-    text = date_format(localtime(moment), "H:i:s" if part == "time" else "j M Y, H:i T")
+    text = date_format(localtime(moment), "H:i:s") if part == "time" else spell_time(moment)
     return format_html(
         '<time datetime="{}" data-part="{}">{}</time>', moment.isoformat(), part, text
     )

@@ -1,6 +1,8 @@
 """What the views share. Every view is a `page` or an `action`, and so needs a sign-in."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime
 from functools import wraps
 from typing import Any
 
@@ -11,6 +13,8 @@ from django.db.models import Model, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
+from django.utils.dateparse import parse_datetime
+from django.utils.timezone import is_aware, make_aware
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRedirect, HttpResponseClientRefresh, reswap, retarget
@@ -103,6 +107,16 @@ def number(text: str | None) -> int:
 
 def optional_number(text: str | None) -> int | None:
     return number(text) if text else None
+
+
+def optional_moment(text: str | None) -> datetime | None:
+    """portal.js adds the reader's time zone. Without one, the site's counts."""
+    if not text:
+        return None
+    with suppress(ValueError):
+        if moment := parse_datetime(text):
+            return moment if is_aware(moment) else make_aware(moment)
+    raise Invalid("That is not a date and time. Choose one from the calendar.")
 
 
 def paged[Row: Model](request: Request, rows: QuerySet[Row]) -> Page[Row]:

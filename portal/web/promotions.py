@@ -3,17 +3,29 @@ from itertools import groupby
 from django.http import HttpResponse, QueryDict
 from django.urls import path
 
+from portal.actions import change_control, releases, rollbacks
 from portal.actions import promotions as actions
-from portal.actions import releases
 from portal.errors import Invalid, NotFound
-from portal.models import ChangeRow, ChangeSet, HandOver, OperationRow, Promotion, VDisk
+from portal.models import ChangeRow, ChangeSet, OperationRow, Promotion, Role, VDisk
 from portal.plans.model import Choice, Outcome, Resolution
 from portal.queries.audit import search_events
 from portal.queries.details import detail_of
 from portal.queries.gates.promotion import all_gates
 from portal.queries.images import operations_of
 from portal.queries.lookup import find, releasing_role, visible
-from portal.web.base import PAGE_SIZE, Request, action, number, page, paged, show, url_of
+from portal.queries.releases import hand_over_of
+from portal.queries.version_risks import release_warnings
+from portal.web.base import (
+    PAGE_SIZE,
+    Request,
+    action,
+    number,
+    optional_moment,
+    page,
+    paged,
+    show,
+    url_of,
+)
 
 
 @page
@@ -53,7 +65,9 @@ def promotion(request: Request, id: int) -> HttpResponse:
         can_edit=promotion.state in Promotion.UNAPPLIED and request.user.has_role("operator"),
         outcomes={name: len(ids) for name, ids in outcomes.items()},
         held_back=ChangeRow.objects.filter(pk__in=outcomes.get(Outcome.HELD_BACK, [])[:PAGE_SIZE]),
-        by_hand=HandOver.objects.filter(snapshot=version.snapshot_id).first() if version else None,
+        by_hand=hand_over_of(version) if version else None,
+        warnings=release_warnings(version) if version else [],
+        terms_role=Role.APPROVER if promotion.approved_by_id else Role.OPERATOR,
         releasing_role=releasing_role(promotion.vdisk),
         is_held_by_override=version and releases.is_held_by_override(version),
         events=events[:PAGE_SIZE],
@@ -96,9 +110,15 @@ def take_step(request: Request, id: int, step: str) -> str:
         case "tick":
             actions.tick_step(user, promotion, form.get("step", ""))
         case "release":
-            releases.release_promotion(user, promotion, form.get("access", ""), overrides)
+            at = optional_moment(form.get("at"))
+            releases.release_promotion(user, promotion, form.get("access", ""), overrides, at)
+        case "terms":
+            window = optional_moment(form.get("opens")), optional_moment(form.get("closes"))
+            change_control.set_terms(user, promotion, form.get("ticket", ""), *window)
+        case "comment":
+            change_control.comment(user, promotion, form.get("text", ""))
         case "roll-back":
-            releases.roll_back_promotion(user, promotion)
+            rollbacks.roll_back_promotion(user, promotion)
         case "discard":
             actions.discard(user, promotion)
         case _:

@@ -1,10 +1,12 @@
 """Raise a version's access, after capturing what is about to be released."""
 
 import time
+from datetime import datetime, timedelta
 from itertools import count
 from typing import cast
 
 from django.conf import settings
+from django.utils import timezone
 
 from portal.actions.comparisons import compare_snapshots
 from portal.actions.hand_over import starting_point
@@ -12,29 +14,53 @@ from portal.actions.mirror_versions import access_change, override_change
 from portal.actions.releases import check_releasable, is_held_by_override
 from portal.errors import Refused
 from portal.models import Access, Snapshot, Version
+from portal.models.text import spell_time
 from portal.queries.gates.gate import require, some_of
 from portal.queries.gates.release import release_gates
+from portal.queries.lookup import releasing_role
 from workers.remote import farm_state, pvs
 from workers.run import Run
 from workers.steps.capturing import capture, final_snapshot
 from workers.steps.farm import changing, ref, refresh
 
 LONGEST_PAUSE_SECONDS = 15
+LATEST_START = timedelta(hours=1)
 
 
 def main(run: Run) -> None:
+    _require_still_wanted(run)
     run.step(f"Reading {run.vdisk}", until=0.05)
     refresh(run, run.vdisk)
     if not is_held_by_override(run.subject(Version, "version")):
         _release(run, run.subject(Version, "version"), run.job.parameters["access"])
     version = run.subject(Version, "version")
+    is_held = is_held_by_override(version)
+    # Without the override, devices would boot the bad version for as long as this one is pending.
+    then = "Then release it again, to clear the override." if is_held else ""
+    _await_replication(run, version, f"It is released, and pending until then. {then}".strip())
     if is_held_by_override(version):
+        if version.is_pending or version != run.vdisk.top_released():
+            raise Refused(
+                f"Devices would not boot {version} yet, so the override stays. "
+                "Release it again once PVS no longer holds it as pending."
+            )
         run.step("Clearing the override")
         with changing(run, override_change(None)):
             pvs.clear_override(run.server, run.vdisk.pvs_id)
     elif override := run.vdisk.override():
         run.log(f"An override stands, so production devices go on booting {override}.")
-    _await_replication(run, version, "It is released, and PVS holds it as pending until then.")
+
+
+def _require_still_wanted(run: Run) -> None:
+    """Much can change before a scheduled release is due."""
+    asker, due = run.job.created_by, run.job.parameters["due"]
+    if not (asker and asker.is_active and asker.has_role(releasing_role(run.vdisk))):
+        raise Refused(f"{asker} may no longer release this. Ask someone who may.")
+    if due and timezone.now() > (moment := datetime.fromisoformat(due)) + LATEST_START:
+        raise Refused(
+            f"It was due at {spell_time(moment)}, and could not start within an hour of that. "
+            "Nothing was released. Choose a new time."
+        )
 
 
 def _release(run: Run, version: Version, access: str) -> None:
@@ -46,8 +72,11 @@ def _release(run: Run, version: Version, access: str) -> None:
             final_snapshot(run, version.parent)
     snapshot = capture(run, version)
     version = run.subject(Version, "version")
-    require(release_gates(version, access, run.job.created_by, run.job.parameters["overrides"]))
-    if is_gated:
+    overrides, is_emergency = run.job.parameters["overrides"], bool(run.job.parameters["emergency"])
+    require(
+        release_gates(version, access, run.job.created_by, overrides, is_emergency=is_emergency)
+    )
+    if is_gated and not is_emergency:
         _require_reviewed(run, snapshot)
     run.step(f"Releasing {version} to {access}")
     with changing(run, access_change(version, access)):

@@ -1,5 +1,6 @@
 from portal.actions.mirror_versions import override_change
 from portal.models import Version
+from portal.queries.releases import standing_rollback
 from workers.remote import pvs
 from workers.run import Run
 from workers.steps.farm import changing, ref
@@ -10,5 +11,5 @@ def main(run: Run) -> None:
     run.step(f"Setting the override to {previous}", until=1)
     with changing(run, override_change(previous)):
         pvs.set_override(run.server, ref(previous))
-    if still_running := run.vdisk.devices.filter(running_version__gt=previous.number).count():
-        run.log(f"{still_running:,} devices run a later version until they reboot.")
+    if (rollback := standing_rollback(run.vdisk)) and (devices := list(rollback.still_running)):
+        run.log(f"These run a later version until they reboot: {', '.join(map(str, devices))}.")

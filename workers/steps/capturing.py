@@ -47,7 +47,7 @@ def capture(
     since_parent = (
         compare_snapshots(parent.snapshot, snapshot) if parent and parent.snapshot else None
     )
-    start = starting_point(snapshot) if version.access != Access.PRODUCTION else None
+    start = starting_point(snapshot)
     if start and start != snapshot:
         inspect_hand_over(snapshot, start)
     with run.writing():

@@ -1,7 +1,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from portal.models import Plan, Promotion, User
+from portal.models import Plan, Policy, Promotion, User
 from portal.queries.gates.gate import Answer, Gate, evaluate, failed, passed, some_of, unknown
 
 
@@ -16,6 +16,8 @@ def approve_gates(
     promotion: Promotion, plan: Plan, approver: User | None, overrides: Mapping[str, str]
 ) -> list[Gate]:
     checks = [conflicts, leftovers, reboot, corruption, sealed, second_person]
+    if promotion.vdisk.is_protected and Policy.current().requires_ticket:
+        checks.append(ticket)
     return evaluate(checks, Approval(promotion, plan, approver), "approve", overrides)
 
 
@@ -62,6 +64,12 @@ def second_person(approval: Approval) -> Answer:
     if approval.approver:
         return passed(f"{approval.approver} neither made nor edited this plan.")
     return passed(f"Any approver but {', '.join(map(str, editors))} may approve.")
+
+
+def ticket(approval: Approval) -> Answer:
+    if reference := approval.promotion.ticket:
+        return passed(f"Its ticket is {reference}.")
+    return failed("This site needs a ticket for each promotion. Add its reference.")
 
 
 def _obstacles(plan: Plan, gate: str) -> Answer | None:

@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from portal.errors import Refused
 
-OVERRIDABLE = frozenset({"sealed", "booted", "manual_steps", "hand_over"})
+OVERRIDABLE = frozenset({"sealed", "booted", "manual_steps", "hand_over", "window"})
 
 
 class GateState(StrEnum):

@@ -1,7 +1,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import datetime
+
+from django.utils import timezone
 
 from portal.models import Access, HandOver, User, Version
+from portal.models.text import spell_time
 from portal.queries.gates.gate import (
     Answer,
     Gate,
@@ -12,6 +16,7 @@ from portal.queries.gates.gate import (
     some_of,
     unknown,
 )
+from portal.queries.releases import hand_over_of, leftovers_by_hand
 
 
 @dataclass(frozen=True)
@@ -19,22 +24,31 @@ class Release:
     version: Version
     by: User | None
     by_hand: HandOver | None
+    at: datetime
 
 
 def release_gates(
-    version: Version, access: str, by: User | None, overrides: Mapping[str, str]
+    version: Version,
+    access: str,
+    by: User | None,
+    overrides: Mapping[str, str],
+    *,
+    at: datetime | None = None,
+    is_emergency: bool = False,
 ) -> list[Gate]:
     """Of the version as it was last captured. A release job captures, then asks again."""
     if version.promotion and access == Access.PRODUCTION:
         checks = [verified, replicated, booted, manual_steps, hand_over, untainted]
+        checks += [window] if version.promotion.window_opens else []
     elif version.promotion:
         checks = [verified]
     elif version.vdisk.is_protected and access == Access.PRODUCTION:
-        checks = [second_person, leftovers, corruption, replicated]
+        checks = [leftovers, corruption, replicated]
+        checks += [] if is_emergency else [second_person]
     else:
         checks = []
-    by_hand = HandOver.objects.filter(snapshot=version.snapshot_id).first()
-    return evaluate(checks, Release(version, by, by_hand), "release", overrides)
+    release = Release(version, by, hand_over_of(version), at or timezone.now())
+    return evaluate(checks, release, "release", overrides)
 
 
 def verified(release: Release) -> Answer:
@@ -94,6 +108,18 @@ def untainted(release: Release) -> Answer:
     return passed("No leftover or damage came in after verification.")
 
 
+def window(release: Release) -> Answer:
+    promotion = release.version.promotion
+    assert promotion
+    opens, closes = promotion.window_opens, promotion.window_closes
+    assert opens
+    assert closes
+    span = f"The change window is {spell_time(opens)} to {spell_time(closes)}."
+    if opens <= release.at < closes or release.version.access == Access.PRODUCTION:
+        return passed(span)
+    return failed(f"{span} Schedule the release within it, move it, or override.")
+
+
 def second_person(release: Release) -> Answer:
     if release.by and release.by == release.version.created_by:
         return failed(f"{release.by} made this version. Ask another approver.")
@@ -101,11 +127,14 @@ def second_person(release: Release) -> Answer:
 
 
 def leftovers(release: Release) -> Answer:
-    if release.by_hand and (found := release.by_hand.leftovers):
+    found = leftovers_by_hand(release.version)
+    if paths := [item["path"] for item in found if not item["waiver"]]:
         return failed(
-            f"Another environment's value stands at {some_of([item['path'] for item in found])}. "
-            "Mend it in the version, then capture again."
+            f"Another environment's value stands at {some_of(paths)}. "
+            "Mend it in the version and capture again, or have an approver waive it."
         )
+    if found:
+        return passed("Each leftover was waived.")
     return passed("No other environment's value was added.") if _is_known(release) else _UNSEEN
 
 

@@ -17,7 +17,19 @@ function localiseTimes() {
     time.textContent = (time.dataset.part ? TIME : DATE_AND_TIME).format(new Date(time.dateTime));
     delete time.dataset.part;
   }
+  for (const input of document.querySelectorAll("input[data-moment]")) {
+    const moment = new Date(input.dataset.moment);
+    if (input.dataset.moment) input.valueAsNumber = moment - moment.getTimezoneOffset() * 60000;
+    delete input.dataset.moment;
+  }
 }
+
+// Times are typed in the reader's zone too, so they travel with it.
+document.addEventListener("htmx:configRequest", ({ detail }) => {
+  for (const input of detail.elt.closest("form")?.querySelectorAll("[type=datetime-local]") ?? []) {
+    if (input.value) detail.parameters[input.name] = new Date(input.value).toISOString();
+  }
+});
 
 // In the picker, a row that is not loaded follows its group's box. So that box stays ticked,
 // shown as mixed, while single rows are unticked.

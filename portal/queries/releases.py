@@ -1,0 +1,67 @@
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import QuerySet
+
+from portal.models import Access, Comparison, Device, HandOver, Job, JobKind, VDisk, Version
+from portal.queries.changes import since_parent
+
+
+def hand_over_of(version: Version) -> HandOver | None:
+    return HandOver.objects.filter(snapshot=version.snapshot_id).first()
+
+
+def changes_by_hand(version: Version) -> Comparison | None:
+    if by_hand := hand_over_of(version):
+        return by_hand.comparison
+    return None if version.promotion_id else since_parent([version]).get(version.pk)
+
+
+def leftovers_by_hand(version: Version) -> list[dict[str, Any]]:
+    """Each with the reason that it was waived for, if it was. The open ones come first."""
+    by_hand, waived = hand_over_of(version), dict(version.waivers.values_list("leftover", "reason"))
+    found = [{**it, "waiver": waived.get(it["id"])} for it in by_hand.leftovers] if by_hand else []
+    return sorted(found, key=lambda it: bool(it["waiver"]))
+
+
+def way_back(vdisk: VDisk) -> VDisk | None:
+    """The lineage's vDisk in the first environment, where its changes normally begin."""
+    if not (vdisk.lineage and vdisk.environment):
+        return None
+    earlier = vdisk.lineage.vdisks.filter(
+        is_retired=False, deleted_at=None, environment__position__lt=vdisk.environment.position
+    )
+    return earlier.order_by("environment__position").first()
+
+
+def releases_under_way(version: Version) -> QuerySet[Job]:
+    jobs = version.vdisk.jobs.filter(kind=JobKind.RELEASE, state__in=Job.ACTIVE)
+    return jobs.filter(parameters__version=version.pk)
+
+
+def can_roll_back(version: Version) -> bool:
+    """Devices boot it, or will once it is no longer pending."""
+    vdisk = version.vdisk
+    return version in (vdisk.booting(), vdisk.override() or vdisk.top_released())
+
+
+def version_to_go_back_to(version: Version) -> Version | None:
+    """Not one that was itself rolled back: that would bring an earlier fault back."""
+    released = version.vdisk.live_versions().filter(access=Access.PRODUCTION, is_pending=False)
+    good = released.filter(is_rolled_back=False, is_merged_away=False)
+    return good.filter(number__lt=version.number).last()
+
+
+@dataclass(frozen=True)
+class Rollback:
+    to: Version
+    still_running: QuerySet[Device]  # a bad version, until they reboot
+
+
+def standing_rollback(vdisk: VDisk) -> Rollback | None:
+    override = vdisk.override()
+    if override is None:
+        return None
+    bad = vdisk.live_versions().filter(access=Access.PRODUCTION, number__gt=override.number)
+    devices = vdisk.devices.filter(running_version__in=bad.values("number"))
+    return Rollback(override, devices.order_by("collection", "name"))
