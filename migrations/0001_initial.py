@@ -112,6 +112,18 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Policy",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("requires_ticket", models.BooleanField(default=False)),
+            ],
+        ),
+        migrations.CreateModel(
             name="User",
             fields=[
                 (
@@ -646,6 +658,45 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
+        migrations.CreateModel(
+            name="Presence",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("has", "Has"),
+                            ("lacks", "Lacks"),
+                            ("lost", "Lost"),
+                            ("unknown", "Unknown"),
+                        ]
+                    ),
+                ),
+                ("reason", models.TextField()),
+                (
+                    "change_set",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="presences",
+                        to="portal.changeset",
+                    ),
+                ),
+                (
+                    "snapshot",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="portal.snapshot",
+                    ),
+                ),
+            ],
+        ),
         migrations.AddField(
             model_name="plan",
             name="target",
@@ -928,6 +979,9 @@ class Migration(migrations.Migration):
                 ),
                 ("failure", models.TextField(blank=True)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("ticket", models.CharField(blank=True)),
+                ("window_opens", models.DateTimeField(null=True)),
+                ("window_closes", models.DateTimeField(null=True)),
                 ("resolutions", portal.models.encryption.EncryptedTextField(default="{}")),
                 ("approved_digest", models.CharField(blank=True)),
                 ("overrides", models.JSONField(default=dict)),
@@ -1081,6 +1135,7 @@ class Migration(migrations.Migration):
                 ("can", django.contrib.postgres.fields.ArrayField(base_field=models.CharField())),
                 ("replicas", models.JSONField()),
                 ("deleted_at", models.DateTimeField(null=True)),
+                ("is_rolled_back", models.BooleanField(default=False)),
                 ("booted_at", models.DateTimeField(null=True)),
                 ("snapshot_is_final", models.BooleanField(default=False)),
                 (
@@ -1169,12 +1224,82 @@ class Migration(migrations.Migration):
                 to="portal.version",
             ),
         ),
+        migrations.CreateModel(
+            name="Flag",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("emergency", "as an emergency"),
+                            ("console", "in the PVS console"),
+                        ]
+                    ),
+                ),
+                ("reason", models.TextField(blank=True)),
+                ("raised_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("reviewed_at", models.DateTimeField(null=True)),
+                (
+                    "released_by",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "reviewed_by",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "version",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="flags",
+                        to="portal.version",
+                    ),
+                ),
+            ],
+        ),
         migrations.AddField(
             model_name="acceptance",
             name="version",
             field=models.ForeignKey(
                 on_delete=django.db.models.deletion.PROTECT, related_name="+", to="portal.version"
             ),
+        ),
+        migrations.CreateModel(
+            name="Waiver",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("leftover", models.CharField()),
+                ("reason", models.TextField()),
+                (
+                    "version",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="waivers",
+                        to="portal.version",
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="ChangeRow",
@@ -1251,6 +1376,12 @@ class Migration(migrations.Migration):
                 models.F("farm"), models.F("pvs_id"), name="one_server_per_id"
             ),
         ),
+        migrations.AddConstraint(
+            model_name="presence",
+            constraint=models.UniqueConstraint(
+                models.F("change_set"), models.F("snapshot"), name="one_presence"
+            ),
+        ),
         migrations.AddIndex(
             model_name="finding",
             index=models.Index(fields=["identity"], name="portal_find_identit_2c9372_idx"),
@@ -1315,6 +1446,12 @@ class Migration(migrations.Migration):
                 models.F("number"),
                 condition=models.Q(("deleted_at", None)),
                 name="one_live_version",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="waiver",
+            constraint=models.UniqueConstraint(
+                models.F("version"), models.F("leftover"), name="one_waiver"
             ),
         ),
     ]

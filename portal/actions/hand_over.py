@@ -9,6 +9,7 @@ from portal.models.text import storable
 from portal.plans.leftovers import leftovers_in_changes
 from portal.plans.model import Leftover
 from portal.plans.verify import lost
+from portal.queries.findings import open_errors
 from portal.queries.images import StoredContents, image_of, operations_of, picks_of
 from portal.queries.values import value_reader
 
@@ -28,7 +29,7 @@ def inspect_hand_over(snapshot: Snapshot, start: Snapshot) -> None:
     comparison = compare_snapshots(start, snapshot)
     plan = version.promotion.plan if version.promotion else None
     mismatches = lost(image_of(snapshot), operations_of(plan)) if plan else []
-    errors = snapshot.findings.filter(severity="error").values_list("kind", "path")
+    errors = open_errors(snapshot).values_list("kind", "path")
     new_errors = errors.difference(start.findings.values_list("kind", "path"))
     found = _leftovers(comparison, version.vdisk) if version.vdisk.is_protected else []
     HandOver.objects.update_or_create(

@@ -44,6 +44,7 @@ class AuditEventOut(Out):
 
 class AuditFilter(Paging):
     lineage: Id | None = None
+    promotion: Id | None = None
     q: Text = ""
 
 
@@ -80,4 +81,5 @@ def cancel_job(request: Request, id: int) -> object:
 @router.get("/audit-events", response=List[AuditEventOut])
 def list_audit_events(request: Request, only: Query[AuditFilter]) -> object:
     """Newest first."""
-    return listed(request, search_events(request.auth, only.lineage, only.q), only)
+    events = search_events(request.auth, only.lineage, only.q)
+    return listed(request, where(events, refs__promotion=only.promotion), only)

@@ -24,6 +24,7 @@ from portal.models import (
 )
 from portal.queries.changes import since_parent
 from portal.queries.lookup import visible
+from portal.queries.releases import booting_versions
 
 
 @dataclass
@@ -72,8 +73,7 @@ def site_table(user: User) -> tuple[list[Environment], list[tuple[Lineage, list[
 def _cells(vdisks: list[VDisk]) -> list[Cell]:
     live = Version.objects.filter(vdisk__in=vdisks, deleted_at=None)
     released = live.filter(Q(is_pending=False) | Q(is_override=True), access=Access.PRODUCTION)
-    booting = released.order_by("vdisk", "-is_override", "-number").distinct("vdisk")
-    views = describe_versions(list(booting.select_related("snapshot", "parent")))
+    views = describe_versions(list(booting_versions(vdisks).select_related("snapshot", "parent")))
     view_of = {view.version.vdisk_id: view for view in views}
     unreleased = defaultdict(list)
     for version in live.exclude(pk__in=released).order_by("number"):

@@ -1,7 +1,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from portal.models import Access, Comparison, Device, HandOver, Job, JobKind, VDisk, Version
 from portal.queries.changes import since_parent
@@ -37,6 +37,13 @@ def way_back(vdisk: VDisk) -> VDisk | None:
 def releases_under_way(version: Version) -> QuerySet[Job]:
     jobs = version.vdisk.jobs.filter(kind=JobKind.RELEASE, state__in=Job.ACTIVE)
     return jobs.filter(parameters__version=version.pk)
+
+
+def booting_versions(vdisks: list[VDisk]) -> QuerySet[Version]:
+    """`VDisk.booting` of each, in one query."""
+    live = Version.objects.filter(vdisk__in=vdisks, deleted_at=None, access=Access.PRODUCTION)
+    due = live.filter(Q(is_pending=False) | Q(is_override=True))
+    return due.order_by("vdisk", "-is_override", "-number").distinct("vdisk")
 
 
 def can_roll_back(version: Version) -> bool:

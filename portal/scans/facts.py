@@ -8,6 +8,8 @@ from portal.changes.masking import printable
 from portal.changes.reader import Reader
 from portal.hives import fold
 
+ENVIRONMENT = rf"{paths.CONTROL_SET}\Control\Session Manager\Environment"
+
 
 def facts(image: Image) -> dict[str, Any]:
     """Fit for JSON. What the image does not say is empty."""
@@ -29,6 +31,7 @@ def facts(image: Image) -> dict[str, Any]:
     return {
         "os": text(paths.WINDOWS_NT, "ProductName"),
         "build": f"{build}.{revision}" if build and revision is not None else build,
+        "architecture": printable(reader.text("SYSTEM", ENVIRONMENT, "PROCESSOR_ARCHITECTURE")),
         "vda": version_of("Citrix VDA"),
         "pvs_target": version_of("PVS target software"),
         "ie": text(explorer, "svcVersion") or text(explorer, "Version"),

@@ -6,7 +6,7 @@ from django.urls import path
 from portal.actions import change_control, releases, rollbacks
 from portal.actions import promotions as actions
 from portal.errors import Invalid, NotFound
-from portal.models import ChangeRow, ChangeSet, OperationRow, Promotion, Role, VDisk
+from portal.models import ChangeRow, OperationRow, Promotion, Role
 from portal.plans.model import Choice, Outcome, Resolution
 from portal.queries.audit import search_events
 from portal.queries.details import detail_of
@@ -19,7 +19,6 @@ from portal.web.base import (
     PAGE_SIZE,
     Request,
     action,
-    number,
     optional_moment,
     page,
     paged,
@@ -32,15 +31,6 @@ from portal.web.base import (
 def promotions(request: Request) -> HttpResponse:
     rows = visible(request.user, Promotion).select_related("vdisk", "created_by").order_by("-pk")
     return show(request, "promotions", promotions=paged(request, rows))
-
-
-@action
-def create(request: Request) -> str:
-    user, form = request.user, request.POST
-    change_sets = [find(user, ChangeSet, number(id)) for id in form.getlist("change_set")]
-    vdisk = find(user, VDisk, number(form.get("vdisk")))
-    promotion, _ = actions.create_promotion(user, change_sets, vdisk, "keep" in form)
-    return url_of("promotion", promotion.pk)
 
 
 @page
@@ -142,7 +132,6 @@ def _resolutions(form: QueryDict) -> dict[str, Resolution]:
 
 urlpatterns = [
     path("promotions", promotions, name="promotions"),
-    path("promotions/new", create, name="new_promotion"),
     path("promotions/<int:id>", promotion, name="promotion"),
     path("promotions/<int:id>/operations/<int:row>", operation, name="operation"),
     path("promotions/<int:id>/<slug:step>", take_step, name="promotion_step"),

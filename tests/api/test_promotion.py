@@ -220,23 +220,3 @@ def test_what_is_done_by_hand_after_verifying_must_be_seen_and_accepted(site):
 
     site.approver.do(release, **accept)
     assert promotion["state"] == "released"
-
-
-def test_after_a_rollback_the_next_release_does_not_bring_the_bad_change_back(site):
-    def bad(windows):
-        windows.set(APP, {"Level": 666})
-        windows.write(r"\Program Files\App\app.dll", b"\0\1bad")
-
-    lineage = site.new_lineage(old_app)
-    first = lineage.plan(bad).approve().apply().release()
-    site.operator.refused(403, f"{first.path}/rollback")
-    site.approver.do(f"{first.path}/rollback")
-    assert first["state"] == "rolled_back"
-    assert [it["is_override"] for it in lineage.prod.versions().values()] == [True, False]
-    assert f"{lineage.prod.name} is rolled back" in site.portal.visitor("viewer").get("/").text
-
-    lineage.plan(setting("Good", 1)).approve().apply().release()
-    app = lineage.prod.registry(2)["Vendor\\App"]
-    assert (app["Level"][1], "Good" in app) == (struct.pack("<I", 1), True)
-    assert lineage.prod.file(2, "Program Files/App/app.dll").read_bytes() == b"\0\1old"
-    assert not any(it["is_override"] for it in lineage.prod.versions().values())

@@ -1,8 +1,10 @@
+from dataclasses import replace
 from importlib import import_module
 
 from portal.actions.planning import adopt_plan, store_plan
 from portal.errors import Refused
 from portal.models import Job, Promotion, PromotionKind
+from portal.queries.rollouts import platform_warning
 from workers.planners.basis import basis_of
 from workers.run import Later, Run
 from workers.steps.farm import refresh, self_test
@@ -24,6 +26,8 @@ def main(run: Run) -> None:
         self_test(run)
     planner = import_module(f"workers.planners.{PromotionKind(promotion.kind)}")
     planned = planner.plan(run, promotion, basis)
-    plan = store_plan(planned.plan, basis.target, override, planned.healed_hives)
+    platforms = (platform_warning(it, basis.target) for it in promotion.change_sets.all())
+    warned = replace(planned.plan, warnings=[*filter(None, platforms), *planned.plan.warnings])
+    plan = store_plan(warned, basis.target, override, planned.healed_hives)
     with run.writing():
         adopt_plan(run.job, promotion, plan)

@@ -11,13 +11,13 @@ from workers.run import Run
 def plan(run: Run, promotion: Promotion, basis: Basis) -> Planned:
     run.step(f"Merging into {basis.target}", until=1)
     in_order = promotion.change_sets.order_by("comparison__after__version__created_at", "pk")
-    sources = [*basis.undoing, *map(_source, in_order)]
+    sources = [*basis.undoing, *map(source_of, in_order)]
     return Planned(
         make_plan(sources, image_of(basis.target), values_of(run.vdisk), basis.resolutions)
     )
 
 
-def _source(change_set: ChangeSet) -> Source:
+def source_of(change_set: ChangeSet) -> Source:
     comparison = change_set.comparison
     return Source(
         picks=picks_of(comparison, change_set.changes()),
