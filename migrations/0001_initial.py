@@ -649,6 +649,15 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "flaws",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="portal.blob",
+                    ),
+                ),
+                (
                     "listing",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.PROTECT,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from lab.site.client import ACTIVE, Client, Json
 from lab.site.model import Lineage
-from lab.site.story import FINANCE, OPERATIONS, PROD, TEST
+from lab.site.story import FINANCE, LEGACY_IE9, OPERATIONS, PROD, TEST
 
 NOT_BOOTED = "The same build has run on the pilot device in test since last week."
 
@@ -26,6 +26,16 @@ def add_promotions(operator: Client, approver: Client, lineages: Sequence[Lineag
         _plan_waiting_change(operator, FINANCE)
     if OPERATIONS in lineages:
         _release(operator, approver, _plan_waiting_change(operator, OPERATIONS))
+
+
+def add_deep_scans(operator: Client, lineages: Sequence[Lineage]) -> None:
+    """They find a file that changed under the same size and time. The portal then traces it."""
+    if LEGACY_IE9 in lineages:
+        for environment in (TEST, PROD):
+            top = operator.version_id(LEGACY_IE9.vdisk(environment), len(LEGACY_IE9.shared))
+            findings = operator.all(f"/versions/{top}/findings")
+            if not any(finding["kind"] == "zeroed_file" for finding in findings):
+                operator.run(f"/versions/{top}/scan", deep=True)
 
 
 def _await_idle(operator: Client, lineage_id: int) -> None:

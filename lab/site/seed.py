@@ -81,6 +81,7 @@ def _seed(lab: Lab, portal: Portal, lineages: Sequence[Lineage]) -> None:
     for lineage in lineages[1:]:
         history.await_captures(operator, lineage)
     history.add_promotions(operator, approver, lineages)
+    history.add_deep_scans(operator, lineages)
 
 
 def _add_environments(admin: Client) -> None:

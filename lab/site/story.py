@@ -72,7 +72,7 @@ LEGACY_IE10 = Lineage(
         Version(6 * YEAR + 180, "Internet Explorer 10", (upkeep.internet_explorer(10),)),
         Version(5 * YEAR, "Scheduling", (programs.SCHEDULING, upkeep.misfile_class)),
     ),
-    test=(Version(400, "Booted for a licence check"),),
+    test=(Version(400, "Freed some disk space", (upkeep.clear_installer_cache,)),),
 )
 
 LEGACY_IE11 = Lineage(
@@ -141,7 +141,7 @@ CLINICAL = Lineage(
     days_ago=2 * YEAR + 100,
     shared=(
         Version(2 * YEAR + 60, "Records", (programs.RECORDS,)),
-        Version(300, "Imaging viewer", (programs.IMAGING,)),
+        Version(300, "Imaging viewer and hardening", (programs.IMAGING, upkeep.shut_out_system)),
     ),
     test=(Version(16, "Pharmacy 3.8", (programs.install_pharmacy,)),),
 )

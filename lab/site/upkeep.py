@@ -5,7 +5,7 @@ import os
 from lab.regf import damage
 from lab.site.base_image import write_local_policy
 from lab.site.model import Environment, Step
-from lab.site.programs import DATABASE_CLIENT, PAYROLL
+from lab.site.programs import DATABASE_CLIENT, PAYROLL, RECORDS
 from lab.site.windows import Windows, formats
 from lab.site.windows.installing import (
     SERVICES,
@@ -14,6 +14,7 @@ from lab.site.windows.installing import (
     WINDOWS_NT,
     add_package,
     append_to_path,
+    cached_package,
 )
 from lab.site.windows.system import CORE_FILES, install_app_v, install_ie
 
@@ -97,6 +98,16 @@ def lose_writes(windows: Windows, _: Environment) -> None:
     windows.write(library, windows.path(library).read_bytes()[:700])
     explorer = r"Software\Microsoft\Windows\CurrentVersion\Explorer"
     damage.inject(windows.hive("NTUSER"), "list_pointer", explorer)
+
+
+def shut_out_system(windows: Windows, _: Environment) -> None:
+    """A hardening script that replaces a key's permissions, where it meant to add to them."""
+    windows.set(RECORDS.key, sddl="O:BAG:SYD:P(A;CI;KR;;;BU)")
+
+
+def clear_installer_cache(windows: Windows, _: Environment) -> None:
+    """Someone short of disk space takes a cached package for a leftover."""
+    windows.delete(cached_package(DATABASE_CLIENT.title))
 
 
 def misfile_class(windows: Windows, _: Environment) -> None:

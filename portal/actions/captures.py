@@ -1,4 +1,6 @@
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+
+from django.utils import timezone
 
 from portal.actions.audit import record, writing
 from portal.actions.checks import require_live
@@ -9,6 +11,7 @@ from portal.models import (
     HiveFile,
     Job,
     JobKind,
+    Lineage,
     Role,
     Snapshot,
     User,
@@ -42,15 +45,11 @@ def save_snapshot(
     version: Version, listing: Blob, files: Blob, hive_files: Sequence[HiveFile]
 ) -> Snapshot:
     """A new snapshot, or the latest one if nothing differs. It counts once it is adopted."""
-
-    def contents(parts: Sequence[HiveFile]) -> set[tuple[str, str, bytes]]:
-        return {(part.hive, part.part, bytes(part.blob_id)) for part in parts}
-
     latest = version.snapshot
     if (
         latest
         and latest.files_id == files.id
-        and contents(list(latest.hive_files.all())) == contents(hive_files)
+        and _contents(latest.hive_files.all()) == _contents(hive_files)
     ):
         return latest
     snapshot = Snapshot.objects.create(version=version, listing=listing, files=files)
@@ -58,6 +57,39 @@ def save_snapshot(
         hive_file.snapshot = snapshot
     HiveFile.objects.bulk_create(hive_files)
     return snapshot
+
+
+def save_inspection(snapshot: Snapshot, flaws: Blob | None, is_complete: bool) -> None:
+    """`is_complete` says that every file was read, and none taken on trust."""
+    snapshot.flaws = flaws
+    if is_complete:
+        snapshot.hashed_at = timezone.now()
+    snapshot.save(update_fields=["flaws", "hashed_at"])
+
+
+def link_copies(snapshot: Snapshot) -> None:
+    """A lineage names one branch point, but branched in every environment.
+
+    Its other vDisks show where by their contents: they begin as exact copies of a version.
+    """
+    same = Snapshot.objects.filter(listing=snapshot.listing_id).select_related("version__vdisk")
+    bases = same.filter(version__parent=None).exclude(version__vdisk__lineage__branched_from=None)
+    for base in bases:
+        vdisk = base.version.vdisk
+        sources = same.filter(
+            version__vdisk__lineage__in=Lineage.objects.filter(
+                vdisks__versions__branches=vdisk.lineage_id
+            ),
+            version__vdisk__environment=vdisk.environment_id,
+            version__created_at__lte=base.version.created_at,
+        )
+        for source in sources.order_by("version__created_at"):
+            if _contents(source.hive_files.all()) == _contents(base.hive_files.all()):
+                Version.objects.filter(pk=base.version_id).update(parent=source.version)
+
+
+def _contents(parts: Iterable[HiveFile]) -> set[tuple[str, str, bytes]]:
+    return {(part.hive, part.part, bytes(part.blob_id)) for part in parts}
 
 
 def adopt_snapshot(job: Job, snapshot: Snapshot, is_final: bool, comparison_id: int | None) -> None:

@@ -1,4 +1,5 @@
 from collections.abc import Iterable, Iterator
+from hashlib import sha256
 
 from django.utils import timezone
 
@@ -7,6 +8,7 @@ from portal.actions.captures import request_reading
 from portal.actions.checks import require_reason
 from portal.errors import Refused
 from portal.models import Acceptance, Finding, Job, JobKind, Snapshot, User, VDisk, Version
+from portal.models.store import id_of
 from portal.models.text import storable
 from portal.queries.findings import History, captured_ancestor
 from portal.queries.lookup import releasing_role, require_role
@@ -85,7 +87,7 @@ def _replace(snapshot: Snapshot, old: Iterable[Finding], found: Iterable[Found])
             path=storable(it.path),
             message=storable(it.message),
             identity=it.identity,
-            evidence=storable(it.evidence),
+            evidence=_sealed(it.evidence),
             source=it.source,
         )
         rows[row.identity, row.evidence, row.severity, row.message] = row
@@ -96,6 +98,11 @@ def _replace(snapshot: Snapshot, old: Iterable[Finding], found: Iterable[Found])
             row.acceptance_id = accepted.get((row.identity, row.evidence))
     Finding.objects.filter(pk__in=[row.pk for row in gone.values()]).delete()
     Finding.objects.bulk_create(new, batch_size=2000)
+
+
+def _sealed(evidence: str) -> str:
+    """Keyed, as it may be the hash of a file that holds a secret."""
+    return id_of(sha256(evidence.encode(errors="surrogatepass")).hexdigest()).hex()[:32]
 
 
 def _acceptances_for(snapshot: Snapshot) -> Iterator[tuple[tuple[str, str], int | None]]:

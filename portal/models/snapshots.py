@@ -11,6 +11,7 @@ class Snapshot(models.Model):
     captured_at = models.DateTimeField(default=timezone.now)
     listing = models.ForeignKey(Blob, models.PROTECT, related_name="+")  # as the server cut it
     files = models.ForeignKey(Blob, models.PROTECT, related_name="+")  # the same, with hashes
+    flaws = models.ForeignKey(Blob, models.PROTECT, null=True, related_name="+")  # of its files
     facts = models.JSONField(default=dict)
     scanned_at = models.DateTimeField(null=True)
     hashed_at = models.DateTimeField(null=True)  # when every file was last read, none assumed

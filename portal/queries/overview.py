@@ -11,7 +11,6 @@ from portal.models import (
     Device,
     Environment,
     Farm,
-    Finding,
     Flag,
     Job,
     JobKind,
@@ -23,6 +22,7 @@ from portal.models import (
     Version,
 )
 from portal.queries.changes import since_parent
+from portal.queries.findings import open_findings
 from portal.queries.lookup import visible
 from portal.queries.releases import booting_versions
 
@@ -30,7 +30,7 @@ from portal.queries.releases import booting_versions
 @dataclass
 class VersionView:
     version: Version
-    findings: dict[str, int] = field(default_factory=dict)  # by severity
+    findings: dict[str, int] = field(default_factory=dict)  # open ones, by severity
     comparison: Comparison | None = None  # with its parent
 
 
@@ -48,7 +48,7 @@ class Cell:
 
 def describe_versions(versions: list[Version]) -> list[VersionView]:
     counts: dict[int | None, dict[str, int]] = defaultdict(dict)
-    findings = Finding.objects.filter(snapshot__in=[version.snapshot_id for version in versions])
+    findings = open_findings().filter(snapshot__in=[version.snapshot_id for version in versions])
     for snapshot, severity, count in findings.values_list("snapshot", "severity").annotate(
         Count("pk")
     ):

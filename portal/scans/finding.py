@@ -2,6 +2,7 @@ from dataclasses import dataclass
 from hashlib import sha256
 from typing import Literal
 
+from portal.changes.masking import printable
 from portal.hives import fold
 from portal.hives.findings import Severity
 
@@ -21,5 +22,4 @@ class Finding:
     @property
     def identity(self) -> str:
         """Equal for the same damage in any version."""
-        place = f"{self.kind} {fold(self.path)}".encode(errors="surrogatepass")
-        return sha256(place).hexdigest()[:32]
+        return sha256(f"{self.kind} {fold(printable(self.path))}".encode()).hexdigest()[:32]

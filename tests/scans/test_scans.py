@@ -1,25 +1,27 @@
 import json
 
+import pytest
+
 from lab.regf import damage
+from lab.security import descriptor
 from portal.scans.facts import facts
-from portal.scans.image import scan_image
 from tests.changes.images import CURRENT_VERSION, SERVICES, WINDOWS_NT, Disk
+from tests.scans.scanning import alarms, scanned
 
 
 def found(disk):
-    findings = scan_image(disk.image())
-    return [(it.kind, it.severity, it.path) for it in findings if it.severity != "note"]
+    return alarms(scanned(disk))
 
 
 def test_a_sound_image_has_no_findings():
-    assert scan_image(Disk().image()) == []
+    assert scanned(Disk()).findings == {}
 
 
 def test_damage_is_named_with_its_hive_and_what_windows_would_do():
     disk = Disk().set(rf"{SERVICES}\A")
     damage.inject(disk.hives["SYSTEM"], "list_pointer", r"ControlSet001\Services")
     assert found(disk) == [("bad_subkey_list", "error", r"SYSTEM\ControlSet001\Services")]
-    assert "Windows drops" in scan_image(disk.image())[-1].message
+    assert any("Windows drops" in it.message for it in scanned(disk).findings.values())
 
 
 def test_missing_and_false_hives_and_unreadable_files_are_findings():
@@ -69,3 +71,49 @@ def test_a_broken_image_still_has_facts():
     disk = Disk()
     disk.hives["SOFTWARE"] = b"no hive"
     assert facts(disk.image()).items() >= {("os", ""), ("sealed", None)}
+
+
+@pytest.mark.parametrize(
+    ("dacl", "is_locked"),
+    [
+        ("(A;CI;KR;;;BU)", True),
+        ("(D;;KA;;;SY)(A;CI;KA;;;SY)", True),
+        ("(D;;KR;;;WD)(A;CI;KA;;;BA)", True),
+        ("(A;CIIO;KA;;;SY)(A;;KA;;;BU)", True),
+        ("(A;CI;KR;;;SY)", False),
+        ("(A;;GA;;;BA)", False),
+        ("(A;;KA;;;SY)(D;;KA;;;WD)", False),
+    ],
+)
+def test_locking_system_out_is_reported_once_and_until_it_is_undone(dacl, is_locked):
+    key = r"SOFTWARE\Vendor\App"
+    good = Disk().set(rf"{key}\Sub").set(r"SOFTWARE\Vendor\Other")
+    bad = good.copy()
+    for path in (key, rf"{key}\Sub"):
+        bad.key(path).security = descriptor(f"O:BAG:SYD:P{dacl}")
+    expected = [("locked_out", "error", key)] if is_locked else []
+    assert alarms(scanned(good, bad)) == alarms(scanned(good, bad, bad)) == expected
+    assert alarms(scanned(good, bad, good)) == []
+    assert alarms(scanned(Disk(), bad, bad)) == []  # made that way
+
+
+def test_a_hive_that_doubles_is_reported_until_it_shrinks():
+    small = Disk()
+    large = small.copy()
+    large.hives["SOFTWARE"] = small.hives["SOFTWARE"].flush() + bytes(17 * 2**20)
+    expected = [("hive_growth", "warning", "SOFTWARE")]
+    assert alarms(scanned(small, large)) == alarms(scanned(small, large, large)) == expected
+    assert alarms(scanned(small, large, small)) == alarms(scanned(large, large)) == []
+
+
+def test_a_hive_that_disappears_stays_reported():
+    whole, bare = Disk(), Disk()
+    whole.hives["COMPONENTS"] = whole.hives["SOFTWARE"]
+    assert alarms(scanned(whole, bare, bare)) == [("missing_hive", "error", "COMPONENTS")]
+
+
+def test_real_hives_raise_no_alarm_from_one_version_to_the_next(real_hive):
+    before, after = Disk(), Disk()
+    before.hives["NTUSER"], after.hives["NTUSER"] = (real_hive(f"pair/NTUSER_{n}") for n in "AB")
+    before.hives["DRIVERS"] = after.hives["DRIVERS"] = real_hive("real/SYSTEM_WIN10")
+    assert alarms(scanned(before, after)) == []

@@ -2,17 +2,20 @@
 
 from collections.abc import Collection
 
-from portal.actions.captures import adopt_snapshot, save_snapshot
+from portal.actions.captures import adopt_snapshot, link_copies, save_inspection, save_snapshot
 from portal.actions.comparisons import compare_snapshots
 from portal.actions.findings import save_verdict
 from portal.actions.hand_over import inspect_hand_over, starting_point
 from portal.actions.planning import replan_stale
+from portal.actions.scans import trace_silent_changes
 from portal.actions.store import store_bytes
 from portal.hives import NotAHive, replay
 from portal.models import Access, Blob, HiveFile, Snapshot, Version
+from portal.queries.scans import flaws_of
+from portal.scans.flaws import pack
 from workers.run import Run
 from workers.steps.file_hashes import hash_and_keep
-from workers.steps.scanning import scan
+from workers.steps.scanning import scan, scan_descendants
 from workers.steps.transfer import fetch, mounted
 from workers.steps.verdict import windows_verdict
 
@@ -28,15 +31,23 @@ def capture(
         files = [file for hive in survey.hives.values() for file in (hive.primary, *hive.logs)]
         listing, *blobs = fetch(run, token, [survey.listing, *files])
         earlier = version.snapshot or (version.parent.snapshot if version.parent else None)
-        hashed = hash_and_keep(run, token, listing.read(), earlier, deep=deep, written=written)
+        hashed, flaws = hash_and_keep(
+            run, token, listing.read(), earlier, deep=deep, written=written
+        )
         verdict = windows_verdict(run, token, survey) if deep else None
 
     run.step(f"Scanning {version}")
     hive_files, remaining = [], iter(blobs)
     for name, hive in survey.hives.items():
         hive_files += _hive_files(name, next(remaining), [next(remaining) for _ in hive.logs])
+    packed_flaws = store_bytes(pack(flaws)) if flaws else None
+    known = flaws_of(earlier)
+    silent = [path for path, flaw in flaws.items() if flaw.was and flaw != known.get(path)]
     with run.writing():
         snapshot = save_snapshot(version, listing, hashed, hive_files)
+        save_inspection(snapshot, packed_flaws, is_complete=deep or earlier is None)
+        link_copies(snapshot)
+    is_news = version.snapshot_id != snapshot.pk
     scan(run, snapshot)
     if verdict is not None:
         with run.writing():
@@ -53,6 +64,9 @@ def capture(
     with run.writing():
         adopt_snapshot(run.job, snapshot, is_final, since_parent.pk if since_parent else None)
         replan_stale(version.vdisk)
+        trace_silent_changes(version, silent)
+    if is_news:
+        scan_descendants(run, version)
     for child in version.children.all():
         if child.snapshot:
             compare_snapshots(snapshot, child.snapshot)

@@ -11,8 +11,11 @@ from portal.formats import filelist
 from portal.hives import fold
 from portal.models import Blob, Snapshot
 from portal.queries.images import StoredContents
+from portal.queries.scans import flaws_of
+from portal.scans.flaws import Flaws
 from workers.remote import images
 from workers.run import Run
+from workers.steps.inspecting import inspect_files
 from workers.steps.transfer import fetch
 
 LINES_PER_CHUNK = 128  # on average
@@ -26,18 +29,26 @@ def hash_and_keep(
     *,
     deep: bool,
     written: Collection[str],
-) -> Blob:
-    """Hash what is new or changed since `earlier`, and store the contents worth keeping."""
+) -> tuple[Blob, Flaws]:
+    """Hash and inspect what is new since `earlier`, and store the contents worth keeping."""
     descriptors, lines = filelist.split(listing)
     known = filelist.by_unhashed_line(earlier.files.read()) if earlier else {}
     distrusted = {fold(path) for path in written}
     unsure: dict[int, filelist.Entry] = {}
+    assumed: dict[str, str] = {}
+    old_flaws = flaws_of(earlier)
+    flawed = _lines_of(known, old_flaws)
+    flaws = {}
     for at, line in enumerate(lines):
         is_written = distrusted and fold(filelist.parse(line).path) in distrusted
         if line in known and not (deep or is_written):
             lines[at] = known[line]
+            if line in flawed:
+                flaws[flawed[line]] = old_flaws[flawed[line]]
         elif should_hash(entry := filelist.parse(line)):
             unsure[at] = entry
+            if line in known and not is_written:
+                assumed[entry.path] = filelist.parse(known[line]).sha256
 
     keep = {
         entry.path
@@ -46,17 +57,25 @@ def hash_and_keep(
     }
     run.step(f"Hashing {len(unsure):,} of {len(lines):,} files")
     hashed = images.hash_files(run.server, token, [entry.path for entry in unsure.values()], keep)
-    kept = []
+    kept, read = [], []
     for at, entry in unsure.items():
         file = hashed[entry.path]
         if isinstance(file, int):
             lines[at] = filelist.with_error(lines[at], file)
         else:
             lines[at] = filelist.with_hash(lines[at], file.sha256)
+            read.append(entry._replace(sha256=file.sha256, size=file.size))
             kept += [file] if entry.path in keep else []
     fetch(run, token, _within_quota(run, kept))
+    flaws |= inspect_files(run, token, read, assumed, old_flaws)
     header = listing.split(b"\n", len(descriptors))[: len(descriptors)]
-    return store_chunks(list(_cut_by_name(header + lines)))
+    return store_chunks(list(_cut_by_name(header + lines))), flaws
+
+
+def _lines_of(lines: Iterable[bytes], flaws: Flaws) -> dict[bytes, str]:
+    """Those of flawed files, each with its folded path."""
+    named = ((line, fold(filelist.path_of(line))) for line in lines) if flaws else ()
+    return {line: path for line, path in named if path in flaws}
 
 
 def _within_quota(run: Run, files: list[images.RemoteFile]) -> list[images.RemoteFile]:

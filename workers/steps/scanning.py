@@ -1,13 +1,26 @@
 from portal.actions.findings import save_scan
-from portal.models import Snapshot
-from portal.queries.images import image_of
+from portal.models import Snapshot, Version
+from portal.queries.scans import subject_of
 from portal.scans.facts import facts
 from portal.scans.image import scan_image
 from workers.run import Run
 
 
 def scan(run: Run, snapshot: Snapshot) -> None:
-    image = image_of(snapshot)
-    found, described = scan_image(image), facts(image)
+    subject = subject_of(snapshot)
+    found, described = scan_image(subject), facts(subject.reader.image)
     with run.writing():
         save_scan(snapshot, described, found)
+
+
+def scan_descendants(run: Run, version: Version) -> None:
+    """A scan compares with the parent, so news of a version travels down until it changes none."""
+    pending = list(version.children.all())
+    while pending:
+        child = pending.pop()
+        if child.snapshot:
+            before = set(child.snapshot.findings.values_list("pk"))
+            scan(run, child.snapshot)
+            if before == set(child.snapshot.findings.values_list("pk")):
+                continue
+        pending += child.children.all()

@@ -35,12 +35,16 @@ def add_service(windows: Windows, name: str, title: str, path: str, version: str
     windows.set(key, {"ImagePath": expandable(image)})
 
 
+def cached_package(product: str) -> str:
+    return rf"\Windows\Installer\{formats.filler(product, 3).hex()}.msi"
+
+
 def add_product(windows: Windows, name: str, version: str, publisher: str) -> None:
     """Register a Windows Installer product, with its cached package."""
     code = formats.guid(name)
     # Windows Installer names its own keys by the GUID's bytes, with each pair of digits swapped.
     packed = uuid.UUID(code).bytes_le[::-1].hex().upper()[::-1]
-    package = rf"\Windows\Installer\{formats.filler(name, 3).hex()}.msi"
+    package = cached_package(name)
     windows.write(package, formats.installer(f"{name} {version}"))
     about: dict[str, Data] = {
         "DisplayName": name,
