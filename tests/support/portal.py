@@ -18,10 +18,11 @@ PATIENCE = 240
 
 
 def eventually(probe, patience=PATIENCE):
-    deadline = time.monotonic() + patience
+    began = time.monotonic()
     while not (found := probe()):
-        assert time.monotonic() < deadline, "it never came to pass"
-        time.sleep(0.1)
+        waited = time.monotonic() - began
+        assert waited < patience, "it never came to pass"
+        time.sleep(min(0.1 + waited / 10, 1))  # asking takes CPU from what is waited for
     return found
 
 

@@ -34,7 +34,7 @@ def _presence(change_set: ChangeSet, source: Source, snapshot: Snapshot) -> tupl
     if not absent:
         return State.HAS, "Every change is there."
     if set(absent.values()) == {Outcome.BLOCKED}:
-        return State.UNKNOWN, f"{len(absent):,} changes cannot be planned there. A plan says why."
+        return State.UNKNOWN, "Part of it cannot be planned there. Plan it to see why."
     delivered = change_set.promotions.filter(
         vdisk__lineage=snapshot.version.vdisk.lineage_id,
         vdisk__environment=snapshot.version.vdisk.environment_id,
@@ -42,10 +42,10 @@ def _presence(change_set: ChangeSet, source: Source, snapshot: Snapshot) -> tupl
     )
     promotion = delivered.order_by("pk").last()
     if not (promotion and promotion.verified):
-        return State.LACKS, f"{len(absent):,} of {total:,} changes are not there."
+        return State.LACKS, f"Changes that are not there: {len(absent):,} of {total:,}."
     if lost := absent.keys() - _absent(source, promotion.verified).keys():
-        return State.LOST, f"{len(lost):,} changes that {promotion.version} had are gone or differ."
-    return State.HAS, f"It is there, with {len(absent):,} conflicts as {promotion} resolved them."
+        return State.LOST, f"Gone or changed since {promotion.version}: {len(lost):,} of {total:,}."
+    return State.HAS, f"It is there, with its conflicts as {promotion} resolved them."
 
 
 def _absent(source: Source, snapshot: Snapshot) -> dict[int, Outcome]:
