@@ -76,7 +76,24 @@ class Migration(migrations.Migration):
                 ("server_addresses", models.JSONField(blank=True, default=dict)),
                 ("username", models.CharField(max_length=300)),
                 ("password", portal.models.encryption.EncryptedTextField()),
+                (
+                    "authentication",
+                    models.CharField(
+                        choices=[
+                            ("ntlm", "NTLM"),
+                            ("kerberos", "Kerberos"),
+                            ("credssp", "CredSSP"),
+                        ],
+                        default="ntlm",
+                    ),
+                ),
                 ("ca_certificate", models.TextField(blank=True)),
+                (
+                    "pins",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.CharField(), blank=True, default=list
+                    ),
+                ),
                 ("allows_changes", models.BooleanField(default=False)),
                 ("pvs_id", models.CharField(blank=True)),
                 ("first_server", models.CharField(blank=True)),
@@ -84,6 +101,17 @@ class Migration(migrations.Migration):
                 ("synced_at", models.DateTimeField(blank=True, null=True)),
                 ("sync_tried_at", models.DateTimeField(blank=True, null=True)),
                 ("sync_error", models.TextField(blank=True)),
+                (
+                    "capture_servers",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.CharField(), blank=True, default=list
+                    ),
+                ),
+                ("captures_from", models.IntegerField(default=0)),
+                ("captures_until", models.IntegerField(default=0)),
+                ("trial_passed_at", models.DateTimeField(blank=True, null=True)),
+                ("preflight", models.JSONField(blank=True, default=list)),
+                ("preflight_at", models.DateTimeField(blank=True, null=True)),
             ],
         ),
         migrations.CreateModel(
@@ -525,6 +553,8 @@ class Migration(migrations.Migration):
                 ("fqdn", models.CharField()),
                 ("site", models.CharField()),
                 ("status", models.CharField()),
+                ("seen_at", models.DateTimeField(null=True)),
+                ("problem", models.TextField(blank=True)),
                 ("self_test", models.JSONField(default=list)),
                 ("self_tested_at", models.DateTimeField(null=True)),
                 (
@@ -909,6 +939,7 @@ class Migration(migrations.Migration):
                 ("size", models.BigIntegerField()),
                 ("is_private", models.BooleanField()),
                 ("read_at", models.DateTimeField()),
+                ("audited_until", models.DateTimeField(null=True)),
                 ("deleted_at", models.DateTimeField(null=True)),
                 ("is_retired", models.BooleanField(default=False)),
                 (
@@ -1136,10 +1167,12 @@ class Migration(migrations.Migration):
                 ),
                 ("is_override", models.BooleanField()),
                 ("is_merge", models.BooleanField()),
+                ("is_merging", models.BooleanField(default=False)),
                 ("is_merged_away", models.BooleanField(default=False)),
                 ("is_pending", models.BooleanField()),
                 ("description", models.TextField()),
                 ("file_name", models.CharField()),
+                ("written_at", models.DateTimeField(null=True)),
                 ("device_count", models.IntegerField()),
                 ("can", django.contrib.postgres.fields.ArrayField(base_field=models.CharField())),
                 ("replicas", models.JSONField()),
@@ -1172,6 +1205,15 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="+",
                         to="portal.promotion",
+                    ),
+                ),
+                (
+                    "reopened_by",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
                     ),
                 ),
                 (

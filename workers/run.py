@@ -11,7 +11,13 @@ from django.db import DatabaseError, InterfaceError, connection
 from django.db.models import Model
 
 from portal.actions import attempts
-from portal.models import Farm, Job, Server, VDisk
+from portal.actions.servers import note_unreachable
+from portal.errors import Refused
+from portal.models import Farm, Job, JobKind, Server, VDisk
+from portal.models.farms import MOUNT_LOCK
+from portal.queries.servers import Wait, servers_to_try, wait_before_mounting
+from workers.remote.errors import RemoteError
+from workers.remote.failover import FirstToAnswer
 from workers.remote.transport import Connection, Endpoint
 
 logger = logging.getLogger(__name__)
@@ -51,14 +57,40 @@ class Run:
 
     @cached_property
     def server(self) -> Connection:
-        return self.connect(None)
+        """The way to the first server that answers, with which this attempt then stays."""
+        # A rollback mounts nothing, and must not wait for a server that is known to be away.
+        servers = servers_to_try(self.farm, may_mount=self.job.kind != JobKind.ROLL_BACK)
+        endpoints = [self._endpoint(server) for server in servers] or [self._endpoint(None)]
+        return FirstToAnswer(endpoints, self._note_miss, self.log, self.progress)
 
-    def connect(self, server: Server | None) -> Connection:
-        """The way to that very server, or else to whichever answers at the farm's address."""
-        farm = self.farm
-        address, name = (server.address, server.name) if server else (farm.address, "")
-        endpoint = Endpoint(address, farm.username, farm.password, farm.ca_certificate, name)
-        return Connection(endpoint, on_log=self.log, on_progress=self.progress)
+    @property
+    def host(self) -> Server:
+        """The server that `server` leads to."""
+        name = self.server.endpoint.server or self.farm.first_server
+        return self.farm.servers.get(name=name)
+
+    def connect(self, server: Server) -> Connection:
+        """The way to that very server."""
+        return Connection(self._endpoint(server), on_log=self.log, on_progress=self.progress)
+
+    def move_to(self, server: Server) -> None:
+        self.server = self.connect(server)
+
+    def _endpoint(self, server: Server | None) -> Endpoint:
+        farm = server.farm if server else self.farm
+        return Endpoint(
+            server.address if server else farm.address,
+            farm.username,
+            farm.password,
+            farm.ca_certificate,
+            server.name if server else "",
+            farm.authentication,
+            tuple(farm.pins),
+        )
+
+    def _note_miss(self, endpoint: Endpoint, error: RemoteError) -> None:
+        note_unreachable(self.farm, endpoint.server, str(error))
+        self.log(str(error))
 
     def writing(self) -> AbstractContextManager[None]:
         return attempts.holding(self.job)
@@ -99,8 +131,17 @@ class Run:
 
     def need(self, lock: str) -> None:
         """Only before the job has changed anything, as it may have to start again."""
+        if lock.startswith(MOUNT_LOCK):
+            self.heed(wait_before_mounting(self.job))
         if not attempts.lock(self.job, lock):
             raise Later("Waiting for another job on this server")
+
+    def heed(self, wait: Wait | None) -> None:
+        """Background work waits. A person is told at once, unless the wait is brief."""
+        if wait and (self.job.is_background or wait.is_brief):
+            raise Later(wait.why, wait.seconds)
+        if wait:
+            raise Refused(wait.why)
 
     @contextmanager
     def beating(self) -> Iterator[None]:

@@ -12,9 +12,10 @@ from typing import Literal
 
 from lab.farm.errors import PvsRefusal
 from lab.farm.folder import LabFolder
-from lab.farm.state import Access, Device, State, VDisk, Version
+from lab.farm.state import Access, AuditEntry, Device, State, Task, VDisk, Version
 
 NEW_VERSION_MB = 64
+CREATED, RELEASED, REVERTED, MERGED, OVERRIDDEN, DELETED = 3005, 2051, 2050, 2049, 2060, 1016
 
 
 def refuse(code: int) -> None:
@@ -32,6 +33,7 @@ class Chain:
     def __init__(self, folder: LabFolder, state: State, vdisk: VDisk, server: str) -> None:
         self.folder, self.state, self.vdisk, self.server = folder, state, vdisk, server
         self.farm = state.farms[vdisk.farm]
+        self.user = self.farm.username
 
     @cached_property
     def devices(self) -> list[Device]:
@@ -54,6 +56,8 @@ class Chain:
         return version
 
     def why_not_change(self) -> int:
+        if self.vdisk.highest.task:
+            return 160
         return 159 if self.vdisk.is_private else 199 if self.mapped_on else 0
 
     def why_not_touch(self, version: Version) -> int:
@@ -107,11 +111,30 @@ class Chain:
 
     def new_version(self) -> Version:
         refuse(self.why_not_extend())
+        self._audit(CREATED)
         return self._extend("manual")
+
+    def _audit(self, action: int) -> None:
+        if self.farm.is_audited:
+            self.farm.audit.append(
+                AuditEntry(datetime.now(UTC), self.user, action, self.vdisk.name)
+            )
 
     def merge(self, new_base: bool, access: Access) -> Version:
         refuse(self.why_not_merge(new_base))
-        return self._merge(new_base, access)
+        self._audit(MERGED)
+        version = self._merge(new_base, access)
+        if self.farm.holds_merges:
+            self.farm.tasks.append(Task(self.vdisk.name))
+            version.task = len(self.farm.tasks)
+        return version
+
+    def end_merge(self, state: Literal["cancelled", "ended"] = "ended", error: str = "") -> None:
+        version = self.vdisk.highest
+        task = self.farm.tasks[version.task - 1]
+        task.state, task.error, version.task = state, error, 0
+        if error or state == "cancelled":
+            self._drop(version)
 
     def _merge(self, new_base: bool, access: Access) -> Version:
         version = self._extend("merge_base" if new_base else "merge")
@@ -143,6 +166,7 @@ class Chain:
 
     def release(self, version: Version, access: Access, scheduled: datetime | None = None) -> None:
         refuse(163 if access == version.access else self.why_not_release(version))
+        self._audit(RELEASED)
         self.schedule(version, scheduled)
         if version.access == "maintenance":
             self.note_write(version)
@@ -165,15 +189,21 @@ class Chain:
 
     def revert(self, version: Version, access: Access) -> None:
         refuse(self.why_not_revert(version, access))
+        self._audit(REVERTED)
         version.access, version.scheduled = access, None
 
     def remove(self, version: Version) -> None:
         refuse(self.why_not_remove(version))
+        self._audit(DELETED)
+        self._drop(version)
+
+    def _drop(self, version: Version) -> None:
         self.vdisk.versions.remove(version)
         self.folder.remove_version(self.vdisk.name, version.number)
 
     def override(self, version: Version | None) -> None:
         refuse(self.why_not_override(version) if version else self.why_not_change())
+        self._audit(OVERRIDDEN)
         self.vdisk.override = version.number if version else None
 
     def boot(self, device: Device, number: int | None) -> int:

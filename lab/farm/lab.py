@@ -114,11 +114,13 @@ class Lab(LabFolder):
         return True
 
     @contextmanager
-    def console(self, vdisk: str) -> Iterator[Chain]:
+    def console(self, vdisk: str, user: str = "LAB\\console-admin") -> Iterator[Chain]:
         """Change a vDisk's versions behind the portal's back, by PVS's rules."""
         with self.edit() as state:
             disk = state.vdisks[vdisk]
-            yield Chain(self, state, disk, state.servers_of(disk.farm)[0].name)
+            chain = Chain(self, state, disk, state.servers_of(disk.farm)[0].name)
+            chain.user = user
+            yield chain
 
     def release(self, vdisk: str, access: Access) -> None:
         """Release the highest version from the console."""

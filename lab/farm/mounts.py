@@ -15,7 +15,13 @@ from lab.farm.state import Mount, Version, new_id
 
 DISK_NUMBER = 2
 RESERVED_BYTES = 500 << 20
-NOT_FOUND, IN_USE, NO_PROVIDER = 2, 32, 50
+NOT_FOUND, DENIED, IN_USE, NO_PROVIDER = 2, 5, 32, 50
+WINRM_LIMITS = {
+    "MaxEnvelopeSizekb": 150,
+    "MaxMemoryPerShellMB": 1024,
+    "MaxShellsPerUser": 30,
+    "MaxProcessesPerShell": 25,
+}
 
 
 def _image_path(chain: Chain, version: Version) -> str:
@@ -85,6 +91,8 @@ def _find_image(call: Call) -> tuple[Chain, Version]:
 
 
 def _find_file(call: Call, path: PureWindowsPath) -> tuple[Chain, Version]:
+    if path.drive.startswith("\\\\"):  # no sign-in of the lab's can make the second hop
+        raise CallFailed("Access is denied.", DENIED)
     for vdisk in call.vdisks:
         if path.name.casefold().startswith(vdisk.name.casefold()):
             chain = call.chain_of(vdisk)
@@ -98,6 +106,8 @@ def _find_file(call: Call, path: PureWindowsPath) -> tuple[Chain, Version]:
 @cmdlet("Get-Item")
 def get_file(call: Call) -> Row:
     path = PureWindowsPath(call.arguments["LiteralPath"])
+    if path.parts[0] == "WSMan:":
+        return {"Value": str((WINRM_LIMITS | call.server().winrm)[path.name])}
     return {"Name": path.name, "LastWriteTimeUtc": _find_file(call, path)[1].written_at}
 
 

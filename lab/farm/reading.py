@@ -1,6 +1,6 @@
 """The Get-Pvs* cmdlets. Each gives a list of rows, named and numbered as PVS does."""
 
-from datetime import UTC
+from datetime import UTC, datetime
 
 from lab.calls import Caller, CallFailed, handler
 from lab.farm.chain import Chain, is_pending
@@ -12,7 +12,8 @@ DEVICE_TYPES = {"production": 0, "test": 1, "maintenance": 2}
 VERSION_TYPES = {"base": 0, "manual": 1, "merge": 3, "merge_base": 4}
 ACCESS = {"production": 0, "maintenance": 1, "test": 7}
 MERGE_ACCESS = {"production": 0, "maintenance": 5, "test": 6}
-OVERRIDE = 3
+OVERRIDE, MERGING = 3, 4
+FARM_ADMINISTRATOR, READ_ONLY = 100, 999
 INVENTORY_STATES = {"current": "0", "missing": "1", "stale": "2"}
 UNREACHABLE = "5"
 
@@ -30,7 +31,8 @@ def get_farm(call: Call) -> list[Row]:
         {
             "FarmId": farm.id,
             "FarmName": farm.name,
-            "AuditingEnabled": False,
+            "Role": FARM_ADMINISTRATOR if farm.is_administrator else READ_ONLY,
+            "AuditingEnabled": farm.is_audited,
             "AutomaticMergeEnabled": farm.automatic_merge,
             "MaxVersions": farm.max_versions,
             "MergeMode": 2,
@@ -129,6 +131,8 @@ def get_versions(call: Call) -> list[Row]:
 def _access(chain: Chain, version: Version) -> int:
     if version.number == chain.vdisk.override:
         return OVERRIDE
+    if version.task:
+        return MERGING
     return (MERGE_ACCESS if version.kind.startswith("merge") else ACCESS)[version.access]
 
 
@@ -144,6 +148,7 @@ def version_row(chain: Chain, version: Version) -> Row:
         "CreateDate": version.created.astimezone(UTC).strftime("%Y/%m/%d %H:%M:%S"),
         "ScheduledDate": version.scheduled and version.scheduled.isoformat(),
         "DeviceCount": chain.running[version.number],
+        "TaskId": version.task,
         "TemporaryVersionSet": False,
         "IsPending": is_pending(version),
         "DeleteWhenFree": version.is_merged_away,
@@ -168,6 +173,7 @@ def get_inventory(call: Call) -> list[Row]:
             "Version": str(version.number),
             "ServerName": server.name,
             "FilePath": store.path_on(server.name),
+            "FileTime": _file_time(version).isoformat(),
             "Active": str(int(server.is_up)),
             "State": INVENTORY_STATES[call.state.copy_on(server.name, version)]
             if server.is_up
@@ -176,6 +182,12 @@ def get_inventory(call: Call) -> list[Row]:
         for version in _versions(call, chain)
         for server in call.servers
     ]
+
+
+def _file_time(version: Version) -> datetime:
+    return (
+        datetime.fromtimestamp(version.written_at, UTC) if version.written_at else version.created
+    )
 
 
 @cmdlet("Get-PvsDiskLocatorLock")

@@ -33,6 +33,24 @@ class Store:
 
 
 @dataclass
+class AuditEntry:
+    at: datetime
+    user: str  # DOMAIN\name
+    action: int
+    vdisk: str
+
+
+@dataclass
+class Task:
+    """A merge that takes its time."""
+
+    vdisk: str
+    state: Literal["running", "cancelled", "ended"] = "running"
+    percent: int = 0
+    error: str = ""
+
+
+@dataclass
 class Farm:
     name: str
     username: str
@@ -41,6 +59,11 @@ class Farm:
     collections: dict[str, str] = field(default_factory=dict)  # ids by name
     automatic_merge: bool = False
     max_versions: int = 5
+    holds_merges: bool = False  # each then runs until `Chain.end_merge`
+    tasks: list[Task] = field(default_factory=list)  # ids count from 1
+    is_audited: bool = False
+    audit: list[AuditEntry] = field(default_factory=list)
+    is_administrator: bool = True  # the account, of the farm
     id: str = field(default_factory=new_id)
     site_id: str = field(default_factory=new_id)
 
@@ -68,6 +91,7 @@ class Server:
     is_up: bool = True
     is_streaming: bool = True  # its Stream Service runs
     has_console: bool = True  # the PVS console, which brings the snap-in
+    winrm: dict[str, int] = field(default_factory=dict)  # limits, in place of Windows' defaults
     port: int = 0
     mount: Mount | None = None
     id: str = field(default_factory=new_id)
@@ -82,6 +106,7 @@ class Version:
     kind: Literal["base", "manual", "merge", "merge_base"] = "manual"
     scheduled: datetime | None = None
     is_merged_away: bool = False
+    task: int = 0  # while it is being merged
     # The last write: where it happened, when, and how the other servers' copies look meanwhile.
     written_on: str = ""
     written_at: float = 0.0

@@ -33,7 +33,7 @@ function global:Get-DiskImage {
     Invoke-LabStorage $PSCmdlet
 }
 
-# Of Windows' paths, only the files of versions can be looked at.
+# Of Windows' paths, only the files of versions and WinRM's limits can be looked at.
 function global:Get-Item {
     [CmdletBinding()] param([Parameter(Mandatory)][string]$LiteralPath)
     Invoke-LabStorage $PSCmdlet

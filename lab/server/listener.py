@@ -1,4 +1,4 @@
-"""One server's HTTPS port. NTLM signs in a connection, not a request."""
+"""One server's HTTPS port. NTLM or CredSSP signs in a connection, not a request."""
 
 import base64
 import logging
@@ -23,6 +23,7 @@ from lab.server.soap import MAX_ENVELOPE_BYTES
 from lab.server.wsman import Hung, ShellService
 
 logger = logging.getLogger(__name__)
+SCHEMES = "Negotiate, CredSSP"
 
 # pyspnego finds its accounts through the environment, which all farms of a process share.
 _accounts_lock = threading.Lock()
@@ -77,7 +78,7 @@ class _Exchange(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     timeout = 120
     server: Listener
-    _ntlm: spnego.ContextProxy | None = None
+    _context: spnego.ContextProxy | None = None
 
     def do_POST(self) -> None:
         length = self.headers.get("Content-Length", "")
@@ -109,27 +110,32 @@ class _Exchange(BaseHTTPRequestHandler):
 
     def _sign_in(self) -> str | None:
         """The challenge to send, or None when the connection is signed in."""
-        token = self.headers.get("Authorization", "").partition(" ")[2]
+        scheme, _, token = self.headers.get("Authorization", "").partition(" ")
         if not token:
-            return None if self._ntlm and self._ntlm.complete else "Negotiate"
+            return None if self._context and self._context.complete else SCHEMES
         with _accounts_lock:
             os.environ["NTLM_USER_FILE"] = str(self.server.accounts)
             try:
-                if self._ntlm is None or self._ntlm.complete:
-                    self._ntlm = spnego.server(
-                        protocol="ntlm",
-                        options=spnego.NegotiateOptions.use_ntlm,
-                        channel_bindings=self.server.identity.channel_bindings,
-                    )
-                challenge = self._ntlm.step(base64.b64decode(token))
+                if self._context is None or self._context.complete:
+                    self._context = self._acceptor(scheme)
+                challenge = self._context.step(base64.b64decode(token))
             except SpnegoError, ValueError:
-                self._ntlm = None
-                return "Negotiate"
+                self._context = None
+                return SCHEMES
             finally:
                 del os.environ["NTLM_USER_FILE"]
-        if self._ntlm.complete:
+        if self._context.complete:
             return None
-        return f"Negotiate {base64.b64encode(challenge or b'').decode()}"
+        return f"{scheme} {base64.b64encode(challenge or b'').decode()}"
+
+    def _acceptor(self, scheme: str) -> spnego.ContextProxy:
+        if scheme == "CredSSP":
+            return spnego.server(protocol="credssp")
+        return spnego.server(
+            protocol="ntlm",
+            options=spnego.NegotiateOptions.use_ntlm,
+            channel_bindings=self.server.identity.channel_bindings,
+        )
 
     def _reply(self, status: int, headers: dict[str, str] | None = None, body: bytes = b"") -> None:
         self.send_response(status)

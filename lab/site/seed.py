@@ -110,7 +110,7 @@ def _connect_farm(
     }
     farm = admin.by_name("/farms").get(environment.farm)
     if farm is None:
-        reply = admin.post("/farms", **settings)
+        reply = admin.post("/farms", **settings, capture_servers=environment.servers)
     elif farm["server_addresses"] != addresses:  # a port of the lab was taken at this start
         reply = admin.put(f"/farms/{farm['id']}", **settings)
     elif {lineage.vdisk(environment) for lineage in lineages} - admin.by_name("/vdisks").keys():

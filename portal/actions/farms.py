@@ -1,3 +1,4 @@
+import re
 import ssl
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
@@ -8,7 +9,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from portal.actions.audit import record, writing
-from portal.actions.checks import require_changes_allowed, save_valid
+from portal.actions.checks import save_valid
 from portal.actions.jobs import enqueue
 from portal.errors import Invalid, Refused
 from portal.models import Farm, Job, JobKind, JobState, Role, Server, User
@@ -27,7 +28,9 @@ def save_farm(
     address: str,
     username: str,
     password: str,
+    authentication: str,
     ca_certificate: str,
+    pins: Sequence[str],
     allows_changes: bool,
     server_addresses: Mapping[str, str],
 ) -> Job:
@@ -36,29 +39,49 @@ def save_farm(
     is_new = farm.pk is None
     if not is_new:
         farm.refresh_from_db()
-    connection = (_winrm_url(address), username.strip(), _checked_pem(ca_certificate))
-    others = {name.upper(): _winrm_url(url) for name, url in server_addresses.items() if url}
-    stored = (farm.address, farm.username, farm.ca_certificate)
-    if not password and (connection, others) != (stored, farm.server_addresses):
-        raise Invalid("password: Type it, as a stored one is never sent to a new address.")
-    # What a job has mounted can be cleaned up only on the server that the old address reached.
-    if not is_new and connection[0] != farm.address and farm.jobs.exclude(intent={}).exists():
-        raise Refused(f"Jobs are at work on {farm.server}. Change the address once they end.")
-    if connection[0] != farm.address:
+    connection = {
+        "address": _winrm_url(address),
+        "username": username.strip(),
+        "authentication": authentication,
+        "ca_certificate": _checked_pem(ca_certificate),
+        "pins": sorted({_fingerprint(pin) for pin in pins if pin.strip()}),
+        "server_addresses": {
+            server.upper(): _winrm_url(url) for server, url in server_addresses.items() if url
+        },
+    }
+    if connection["pins"] and connection["ca_certificate"]:
+        raise Invalid("pins: Pins take the place of a CA. Give one or the other.")
+    if not password and any(getattr(farm, field) != it for field, it in connection.items()):
+        raise Invalid("password: Type it, as a stored one is never sent over a new connection.")
+    if connection["address"] != farm.address:
         farm.first_server = ""
-    farm.address, farm.username, farm.ca_certificate = connection
-    farm.server_addresses = others
+    for field, value in connection.items():
+        setattr(farm, field, value)
     farm.name, farm.password = name.strip(), password or farm.password
     farm.allows_changes = allows_changes
     save_valid(farm)
     record(
         actor,
         "farm.added" if is_new else "farm.changed",
-        f"{'Added' if is_new else 'Changed'} the farm {farm}: {farm.address} as {farm.username}, "
+        f"{'Added' if is_new else 'Changed'} the farm {farm}: {farm.address} as {farm.username} "
+        f"by {farm.get_authentication_display()}, "
         f"{'changes allowed' if allows_changes else 'read-only'}",
         farm=farm.pk,
     )
     return _enqueue_sync(actor, farm)
+
+
+@writing()
+def remove_farm(actor: User, farm: Farm) -> None:
+    """For one that was added by mistake."""
+    require_role(actor, Role.ADMIN, "remove a farm")
+    if farm.vdisks.exists():
+        raise Refused(f"{farm} has vDisks, whose history is kept. Make it read-only instead.")
+    if farm.jobs.filter(state__in=Job.ACTIVE).exists():
+        raise Refused(f"A job is at work on {farm}. Cancel it, or wait for it to end.")
+    record(actor, "farm.removed", f"Removed the farm {farm}", farm=farm.pk)
+    farm.jobs.all().delete()
+    farm.delete()
 
 
 @writing()
@@ -82,12 +105,12 @@ def queue_due_jobs() -> None:
 
 def note_sync_failure(farm: Farm, error: str) -> None:
     Farm.objects.filter(pk=farm.pk).update(sync_error=storable(error))
+    farm.servers.update(status="unknown")
 
 
 @writing()
 def run_self_test(actor: User, farm: Farm) -> Job:
     require_role(actor, Role.OPERATOR, "run a self-test")
-    require_changes_allowed(farm)
     if not farm.server:
         raise Refused(f"{farm} has never been synced. Sync it first.")
     job = enqueue(actor, JobKind.SELF_TEST, f"Self-test {farm.server}", farm)
@@ -125,6 +148,17 @@ def _winrm_url(address: str) -> str:
     return (
         f"https://{f'[{host}]' if ':' in host else host}:{port}{url.path.rstrip('/') or '/wsman'}"
     )
+
+
+def _fingerprint(text: str) -> str:
+    # Windows' certificate dialog copies an invisible left-to-right mark along.
+    digits = re.sub(r"[\s:\u200e\ufeff-]", "", text.rpartition("=")[2]).lower()
+    if not re.fullmatch("[0-9a-f]{64}", digits):
+        raise Invalid(
+            "pins: Give each certificate's SHA-256 fingerprint, which has 64 hex digits. "
+            "The thumbprint that Windows shows has 40, and is not enough."
+        )
+    return digits
 
 
 def _checked_pem(text: str) -> str:

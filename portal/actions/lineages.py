@@ -1,11 +1,14 @@
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from portal.actions.audit import record, writing
 from portal.actions.captures import capture_in_background
 from portal.actions.checks import save_valid
+from portal.actions.environments import create_environment
+from portal.actions.onboarding import begin_with_trial
 from portal.errors import Invalid, Refused
-from portal.models import Environment, Job, Lineage, Role, User, VDisk, Version
+from portal.models import Access, Environment, Job, Lineage, Role, User, VDisk, Version
 from portal.queries.lookup import require_role
+from portal.queries.onboarding import USUAL_ENVIRONMENTS, suggest_lineages
 
 
 @writing()
@@ -27,7 +30,25 @@ def create_lineage(
     members = ", ".join(f"{vdisk} in {environment}" for environment, vdisk in vdisks.items())
     record(actor, "lineage.added", f"Added the lineage {lineage}: {members}", lineage.pk)
     versions = [version for vdisk in vdisks.values() for version in vdisk.live_versions()]
+    for version in versions:
+        if version.access != Access.MAINTENANCE:
+            begin_with_trial(version)
     return lineage, [job for job in map(capture_in_background, versions) if job]
+
+
+@writing()
+def add_suggested(actor: User, names: Collection[str]) -> list[Lineage]:
+    """A portal with no environment yet also gets test and prod."""
+    require_role(actor, Role.ADMIN, "add a lineage")
+    suggested = {it.name: it.vdisks for it in suggest_lineages(actor)}
+    if not names:
+        raise Invalid("No lineage is chosen. Choose at least one of those suggested.")
+    if gone := set(names) - suggested.keys():
+        raise Refused(f"No lineage named {min(gone)} is suggested now. Look at the list again.")
+    if not Environment.objects.exists():
+        for name in USUAL_ENVIRONMENTS:
+            create_environment(actor, name, False, {})
+    return [create_lineage(actor, it, "", suggested[it], None)[0] for it in dict.fromkeys(names)]
 
 
 def _adopt(lineage: Lineage, environment_name: str, vdisk: VDisk) -> None:

@@ -8,6 +8,7 @@ from django.db.models import Model
 from django.utils import timezone
 
 from portal.actions.mirror_versions import mirror_versions
+from portal.actions.servers import note_answer
 from portal.errors import Refused
 from portal.models import Device, Farm, Server, Store, VDisk
 from portal.models.text import storable
@@ -20,16 +21,19 @@ def mirror_farm(farm: Farm, report: Report, read_at: datetime, only: VDisk | Non
     report = storable(report)
     _check_identity(farm, report)
     _mirror_rows(Server, farm, report["servers"], prune=True)
+    farm.refresh_from_db(fields=["server"])  # it may have left the farm
     _mirror_rows(Store, farm, report["stores"], prune=True)
-    farm.server = farm.servers.filter(name__iexact=report["answered_by"]).first()
-    if farm.server is None:
+    farm.servers.filter(status="up").update(seen_at=read_at)
+    server = farm.servers.filter(name__iexact=report["answered_by"]).first()
+    if server is None:
         raise Refused(
             f"{report['answered_by']} answered, but is none of the farm's PVS servers. "
             "Give the address of a PVS server."
         )
-    farm.pvs_id = report["id"]
-    farm.first_server = farm.first_server or farm.server.name
-    farm.save(update_fields=["pvs_id", "server", "first_server"])
+    farm.pvs_id, farm.merges_above = report["id"], report["merges_above"]
+    farm.first_server = farm.first_server or server.name
+    farm.save(update_fields=["pvs_id", "merges_above", "first_server"])
+    note_answer(farm, server)
 
     _mirror_vdisks(farm, report["vdisks"], read_at, only)
     vdisk_ids = dict(farm.vdisks.values_list("pvs_id", "pk"))
@@ -90,9 +94,9 @@ def _mirror_vdisks(
         vdisk.store_id = store_ids.get(report["store_id"])
         vdisk.read_at, vdisk.deleted_at = read_at, None
         vdisk.save()
-        mirror_versions(vdisk, report["versions"], quietly=is_new)
+        mirror_versions(vdisk, report["versions"], report["audit"], quietly=is_new)
     for vdisk in known.values():
         if vdisk.read_at < read_at and not vdisk.deleted_at:
             vdisk.read_at, vdisk.deleted_at = read_at, timezone.now()
             vdisk.save()
-            mirror_versions(vdisk, [], quietly=False)
+            mirror_versions(vdisk, [], [], quietly=False)

@@ -1,9 +1,10 @@
 from datetime import datetime
 from typing import Any
 
-from ninja import Query, Router
+from ninja import Query, Router, Status
 
-from portal.actions import farms
+from portal.actions import farms, onboarding
+from portal.actions.audit import writing
 from portal.api.base import (
     Created,
     In,
@@ -17,7 +18,8 @@ from portal.api.base import (
     read_from,
     started,
 )
-from portal.models import Access, Farm
+from portal.models import Access, Farm, Job, User
+from portal.models.farms import Authentication
 from portal.queries.lookup import find, visible
 
 router = Router(tags=["farms"])
@@ -29,7 +31,13 @@ class FarmOut(Out):
     address: str
     server_addresses: dict[str, str]
     username: str
+    authentication: Authentication
+    pins: list[str]
     allows_changes: bool
+    capture_servers: list[str]
+    captures_from: int
+    captures_until: int
+    trial_passed_at: datetime | None
     synced_at: datetime | None
     sync_error: str
 
@@ -41,6 +49,9 @@ class ServerOut(Out):
     address: str
     site: str
     status: str
+    seen_at: datetime | None
+    problem: str
+    captures: bool
     self_test: list[dict[str, Any]]
 
 
@@ -65,9 +76,12 @@ class FarmIn(In):
     address: Text
     username: Text
     password: Text = ""
+    authentication: Authentication = Authentication.NTLM
     ca_certificate: Text = ""
+    pins: list[Text] = []
     allows_changes: bool = False
     server_addresses: dict[Text, Text] = {}
+    capture_servers: list[Text] | None = None  # None leaves them as they are
 
 
 @router.get("/farms", response=List[FarmOut])
@@ -78,14 +92,21 @@ def list_farms(request: Request, paging: Query[Paging]) -> object:
 @router.post("/farms", response={202: Created})
 def add_farm(request: Request, body: FarmIn) -> object:
     farm = Farm()
-    job = farms.save_farm(request.auth, farm, **body.model_dump())
+    job = _save(request.auth, farm, body)
     return started(job, id=farm.pk)
 
 
 @router.put("/farms/{int:id}", response={202: Started})
 def change_farm(request: Request, id: int, body: FarmIn) -> object:
     """Without `password` it keeps the stored one, unless the connection changes."""
-    return started(farms.save_farm(request.auth, find(request.auth, Farm, id), **body.model_dump()))
+    return started(_save(request.auth, find(request.auth, Farm, id), body))
+
+
+@router.delete("/farms/{int:id}", response={204: None})
+def remove_farm(request: Request, id: int) -> object:
+    """Only one of which no vDisk was ever seen."""
+    farms.remove_farm(request.auth, find(request.auth, Farm, id))
+    return Status(204, None)
 
 
 @router.post("/farms/{int:id}/sync", response={202: Started})
@@ -111,3 +132,12 @@ def list_stores(request: Request, id: int, paging: Query[Paging]) -> object:
 @router.get("/farms/{int:id}/devices", response=List[DeviceOut])
 def list_devices(request: Request, id: int, paging: Query[Paging]) -> object:
     return listed(request, find(request.auth, Farm, id).devices.all(), paging)
+
+
+@writing()
+def _save(user: User, farm: Farm, body: FarmIn) -> Job:
+    job = farms.save_farm(user, farm, **body.model_dump(exclude={"capture_servers"}))
+    if body.capture_servers is not None:
+        hours = farm.captures_from, farm.captures_until
+        onboarding.choose_capturing(user, farm, body.capture_servers, *hours)
+    return job

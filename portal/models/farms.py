@@ -2,10 +2,19 @@
 
 from urllib.parse import urlsplit
 
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
 from portal.models.encryption import EncryptedTextField
 from portal.models.vdisks import Access
+
+MOUNT_LOCK = "mount:"
+
+
+class Authentication(models.TextChoices):
+    NTLM = "ntlm", "NTLM"
+    KERBEROS = "kerberos", "Kerberos"
+    CREDSSP = "credssp", "CredSSP"
 
 
 class Farm(models.Model):
@@ -15,7 +24,9 @@ class Farm(models.Model):
     server_addresses = models.JSONField(default=dict, blank=True)
     username = models.CharField(max_length=300)
     password = EncryptedTextField()
+    authentication = models.CharField(choices=Authentication, default=Authentication.NTLM)
     ca_certificate = models.TextField(blank=True)
+    pins = ArrayField(models.CharField(), default=list, blank=True)  # certificates' SHA-256
     allows_changes = models.BooleanField(default=False)
     pvs_id = models.CharField(blank=True)
     first_server = models.CharField(blank=True)  # the name of the one that answers at `address`
@@ -25,13 +36,21 @@ class Farm(models.Model):
     sync_tried_at = models.DateTimeField(null=True, blank=True)
     sync_error = models.TextField(blank=True)
 
+    capture_servers = ArrayField(models.CharField(), default=list, blank=True)  # in capitals
+    # The hours of background captures, in the portal's time zone. Equal means all day.
+    captures_from = models.IntegerField(default=0)
+    captures_until = models.IntegerField(default=0)
+    trial_passed_at = models.DateTimeField(null=True, blank=True)
+    preflight = models.JSONField(default=list, blank=True)  # each server, with its checks
+    preflight_at = models.DateTimeField(null=True, blank=True)
+
     def __str__(self) -> str:
         return self.name
 
     @property
     def mount_lock(self) -> str:
-        """Versions share a disk signature, so a server mounts one at a time."""
-        return f"mount:{self.server_id}"
+        """That of the server which does the work now."""
+        return f"{MOUNT_LOCK}{self.server_id}"
 
 
 class Server(models.Model):
@@ -41,6 +60,8 @@ class Server(models.Model):
     fqdn = models.CharField()
     site = models.CharField()
     status = models.CharField()  # up, down or unknown
+    seen_at = models.DateTimeField(null=True)  # when PVS last reported it up
+    problem = models.TextField(blank=True)  # why the portal's last call did not reach it
     self_test = models.JSONField(default=list)  # name, passed and detail of each check
     self_tested_at = models.DateTimeField(null=True)
 
@@ -62,7 +83,11 @@ class Server(models.Model):
     @property
     def mount_lock(self) -> str:
         """Versions share a disk signature, so a server mounts one at a time."""
-        return f"mount:{self.pk}"
+        return f"{MOUNT_LOCK}{self.pk}"
+
+    @property
+    def captures(self) -> bool:
+        return self.name.upper() in self.farm.capture_servers
 
     @property
     def passed_self_test(self) -> bool:

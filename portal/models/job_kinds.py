@@ -19,6 +19,7 @@ class JobKind(StrEnum):
     CHECK_ROLLOUT = "check_rollout"
     CLEAN_UP = "clean_up"
     PREFLIGHT = "preflight"
+    TRIAL_CAPTURE = "trial_capture"
     REVERT = "revert"
     OVERRIDE = "override"
     MERGE = "merge"

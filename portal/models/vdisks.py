@@ -20,6 +20,7 @@ class VDisk(models.Model):
     size = models.BigIntegerField()
     is_private = models.BooleanField()
     read_at = models.DateTimeField()  # when the read that it mirrors began
+    audited_until = models.DateTimeField(null=True)  # the last entry used of PVS's audit trail
     deleted_at = models.DateTimeField(null=True)
 
     lineage = models.ForeignKey("Lineage", models.PROTECT, null=True, related_name="vdisks")
@@ -76,10 +77,12 @@ class Version(models.Model):
     access = models.CharField(choices=Access)
     is_override = models.BooleanField()
     is_merge = models.BooleanField()
+    is_merging = models.BooleanField(default=False)
     is_merged_away = models.BooleanField(default=False)  # a merge has replaced it
     is_pending = models.BooleanField()
     description = models.TextField()
     file_name = models.CharField()
+    written_at = models.DateTimeField(null=True)  # its file's time, as PVS's inventory has it
     device_count = models.IntegerField()
     can = ArrayField(models.CharField())
     replicas = models.JSONField()  # by server name: current, missing, stale or unreachable
@@ -87,6 +90,7 @@ class Version(models.Model):
 
     parent = models.ForeignKey("self", models.PROTECT, null=True, related_name="children")
     created_by = models.ForeignKey("User", models.PROTECT, null=True, related_name="+")
+    reopened_by = models.ForeignKey("User", models.PROTECT, null=True, related_name="+")
     promotion = models.ForeignKey("Promotion", models.PROTECT, null=True, related_name="+")
     is_rolled_back = models.BooleanField(default=False)  # it stays so once the override is gone
     booted_at = models.DateTimeField(null=True)  # when sync first saw a device run it
@@ -103,6 +107,12 @@ class Version(models.Model):
 
     def __str__(self) -> str:
         return f"{self.vdisk} v{self.number}"
+
+    @property
+    def stage(self) -> str:
+        return (
+            "merging" if self.is_merging else "merged away" if self.is_merged_away else self.access
+        )
 
     @property
     def lagging_servers(self) -> list[str]:

@@ -7,7 +7,9 @@ from django.urls import path, reverse
 
 from portal.actions import farms, lineages
 from portal.models import Environment, Farm, VDisk, Version
+from portal.models.farms import Authentication
 from portal.queries.lookup import find, visible
+from portal.queries.onboarding import suggest_lineages
 from portal.web.base import (
     Request,
     action,
@@ -15,6 +17,7 @@ from portal.web.base import (
     form_page,
     page,
     show,
+    url_of,
     watch,
 )
 from portal.web.forms import new_password
@@ -25,11 +28,21 @@ class FarmForm(forms.Form):
     address = forms.CharField(help_text="A PVS server with the console, and WinRM over HTTPS.")
     username = forms.CharField(help_text="A PVS farm administrator, as DOMAIN\\name.")
     password = new_password(required=False, help_text="Leave it empty to keep the stored one.")
+    authentication = forms.ChoiceField(
+        choices=Authentication.choices,
+        help_text="A store on a file share needs CredSSP or Kerberos.",
+    )
     ca_certificate = forms.CharField(
         label="CA certificate",
         required=False,
         widget=forms.Textarea({"rows": 4}),
         help_text="In PEM form. Leave it empty to trust this machine's CAs.",
+    )
+    pins = forms.CharField(
+        label="Or pinned certificates",
+        required=False,
+        widget=forms.Textarea({"rows": 2}),
+        help_text="For self-signed certificates: each server's SHA-256 fingerprint, one a line.",
     )
     allows_changes = forms.BooleanField(
         required=False, help_text="Otherwise the portal only reads this farm."
@@ -85,7 +98,8 @@ def self_test(request: Request, id: int) -> str:
 def farm(request: Request, id: int | None = None) -> HttpResponse:
     user = admin(request)
     farm = Farm() if id is None else find(user, Farm, id)
-    form = FarmForm(request.POST or None, initial={**vars(farm), "password": ""})
+    initial = {**vars(farm), "password": "", "pins": "\n".join(farm.pins)}
+    form = FarmForm(request.POST or None, initial=initial)
     if id is None:
         form.fields["password"].required, form.fields["password"].help_text = True, ""
     title = "Add a farm" if id is None else f"The farm {farm}"
@@ -99,10 +113,33 @@ def farm(request: Request, id: int | None = None) -> HttpResponse:
         )
 
     def save(fields: dict[str, Any]) -> str:
-        addresses = {server.name: fields.pop(f"at_{server.pk}") for server in others}
-        return watch(farms.save_farm(user, farm, server_addresses=addresses, **fields))
+        typed = {server.name.upper(): fields.pop(f"at_{server.pk}") for server in others}
+        fields["pins"] = fields["pins"].splitlines()
+        farms.save_farm(user, farm, server_addresses=farm.server_addresses | typed, **fields)
+        return url_of("farm_setup", farm.pk)
 
     return form_page(request, form, title, save)
+
+
+@action
+def remove(request: Request, id: int) -> str:
+    farms.remove_farm(request.user, find(request.user, Farm, id))
+    return reverse("settings")
+
+
+@page
+def suggestions(request: Request) -> HttpResponse:
+    user = admin(request)
+    suggested = suggest_lineages(user)
+    paired = [vdisk.pk for it in suggested for vdisk in it.vdisks.values()]
+    free = visible(user, VDisk).filter(lineage=None, deleted_at=None)
+    return show(request, "suggestions", suggested=suggested, others=free.exclude(pk__in=paired))
+
+
+@action
+def add_suggested(request: Request) -> str:
+    lineages.add_suggested(request.user, request.POST.getlist("name"))
+    return reverse("overview")
 
 
 @page
@@ -124,5 +161,8 @@ urlpatterns = [
     path("farms/<int:id>/self-test", self_test, name="self_test"),
     path("settings/farms/new", farm, name="farm"),
     path("settings/farms/<int:id>", farm, name="farm"),
+    path("settings/farms/<int:id>/remove", remove, name="remove_farm"),
+    path("settings/lineages/suggested", suggestions, name="suggested_lineages"),
+    path("settings/lineages/suggested/add", add_suggested, name="add_suggested_lineages"),
     path("settings/lineages/new", new_lineage, name="new_lineage"),
 ]

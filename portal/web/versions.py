@@ -5,6 +5,7 @@ from portal.actions import captures, versions
 from portal.models import Finding, VDisk, Version
 from portal.queries.lookup import find
 from portal.queries.overview import describe_versions
+from portal.queries.version_steps import step_for
 from portal.web.base import Request, action, page, paged, show, watch
 
 
@@ -33,8 +34,29 @@ def capture(request: Request, id: int) -> str:
     return watch(captures.request_capture(request.user, find(request.user, Version, id)))
 
 
+@action
+def describe(request: Request, id: int) -> str:
+    version, description = find(request.user, Version, id), request.POST.get("description", "")
+    return watch(versions.describe_version(request.user, version, description))
+
+
+@page
+def step(request: Request, id: int, name: str) -> HttpResponse:
+    version = find(request.user, Version, id)
+    return show(request, "version_step", version=version, step=step_for(version, name))
+
+
+@action
+def take_step(request: Request, id: int, name: str) -> str:
+    version, effects = find(request.user, Version, id), request.POST.getlist("effect")
+    return watch(versions.take_step(request.user, version, name, effects))
+
+
 urlpatterns = [
     path("vdisks/<int:id>/new-version", create, name="new_version"),
     path("versions/<int:id>", version, name="version"),
     path("versions/<int:id>/capture", capture, name="capture"),
+    path("versions/<int:id>/describe", describe, name="describe_version"),
+    path("versions/<int:id>/steps/<slug:name>", step, name="version_step"),
+    path("versions/<int:id>/steps/<slug:name>/take", take_step, name="take_version_step"),
 ]

@@ -43,6 +43,7 @@ class Site:
             "username": endpoint.username,
             "password": endpoint.password,
             "ca_certificate": endpoint.ca_certificate,
+            "capture_servers": [f"{name}A"],
             "allows_changes": True,
         }
 

@@ -1,4 +1,5 @@
 from portal.actions.farms import note_sync_failure
+from portal.actions.onboarding import capture_missed
 from portal.errors import Problem
 from workers.remote.errors import RemoteError
 from workers.run import Run
@@ -6,9 +7,11 @@ from workers.steps.farm import refresh
 
 
 def main(run: Run) -> None:
-    run.step(f"Reading {run.farm} at {run.farm.address}", until=1)
+    run.step(f"Reading {run.farm}", until=1)
     try:
         refresh(run, None)
     except (Problem, RemoteError) as error:
         note_sync_failure(run.farm, str(error))
         raise
+    with run.writing():
+        capture_missed(run.farm)

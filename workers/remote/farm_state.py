@@ -32,12 +32,22 @@ class VersionState:
     access: Access
     is_override: bool
     is_merge: bool
+    is_merging: bool
+    is_merged_away: bool
     is_pending: bool
     description: str
     file_name: str
+    written_at: datetime | None
     device_count: int
     can: frozenset[str]  # the Can* flags that hold: promote, delete, override, revert_test, ...
     replicas: dict[str, str]  # by server name: current, missing, stale or unreachable
+
+
+@dataclass(frozen=True)
+class AuditEntry:
+    at: datetime
+    user: str
+    action: str  # create, release, revert, merge, override or delete
 
 
 @dataclass(frozen=True)
@@ -50,6 +60,7 @@ class VDiskState:
     size: int
     is_private: bool
     versions: list[VersionState]  # lowest first
+    audit: list[AuditEntry]  # empty where PVS keeps no audit trail
 
 
 @dataclass(frozen=True)
@@ -67,6 +78,7 @@ class FarmState:
     id: str
     name: str
     answered_by: str  # name of the server that ran the script
+    merges_above: int | None  # None if PVS never merges by itself
     servers: list[ServerState]
     stores: list[StoreState]
     vdisks: list[VDiskState]
@@ -80,3 +92,10 @@ class VersionRef:
     vdisk_id: str
     number: int
     created: str
+
+
+@dataclass(frozen=True)
+class TaskState:
+    state: Literal["running", "cancelled", "ended"]
+    percent: int
+    error: str

@@ -13,10 +13,12 @@ from typing import Any, Literal
 from workers.remote.errors import RemoteError
 from workers.remote.farm_state import (
     Access,
+    AuditEntry,
     DeviceState,
     FarmState,
     ServerState,
     StoreState,
+    TaskState,
     VDiskState,
     VersionRef,
     VersionState,
@@ -29,15 +31,29 @@ MAX_DESCRIPTION = 250
 
 # A running merge (4), or a number that a later PVS adds, counts as Maintenance: not released.
 ACCESS: dict[int, Access] = {0: "production", 3: "production", 6: "test", 7: "test"}
-OVERRIDE = 3
+OVERRIDE, MERGING = 3, 4
 MERGE_TYPES = (3, 4)
 DEVICE_TYPES: dict[int, Access] = {1: "test", 2: "maintenance", 4: "test"}
 SERVER_STATUS: dict[int, Literal["up", "down", "unknown"]] = {0: "down", 1: "up"}
 REPLICAS = {"0": "current", "1": "missing", "2": "stale", "3": "missing", "4": "stale"}
+AUDITED = {
+    1016: "delete",
+    2049: "merge",
+    2050: "revert",
+    2051: "release",
+    2052: "delete",  # of a maintenance version
+    2054: "create",  # from files that were copied in
+    2060: "override",
+    3005: "create",
+}
+TASK_STATES: dict[int, Literal["running", "cancelled", "ended"]] = {0: "running", 1: "cancelled"}
 
 
-def read_farm(conn: Connection, vdisk_id: str | None = None) -> FarmState:
+def read_farm(
+    conn: Connection, vdisk_id: str | None = None, audit_since: datetime | None = None
+) -> FarmState:
     """The whole farm. With `vdisk_id`, `.vdisks` holds that vDisk alone, or none if it is gone."""
+    since = audit_since and f"{audit_since.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
     vdisks: list[VDiskState] = []
     devices: list[DeviceState] = []
 
@@ -51,7 +67,7 @@ def read_farm(conn: Connection, vdisk_id: str | None = None) -> FarmState:
 
     farm = conn.run(
         "pvs/read_farm",
-        {"vdisk_id": vdisk_id},
+        {"vdisk_id": vdisk_id, "audit_since": since, "audited": list(AUDITED)},
         deadline=READ_SECONDS,
         libraries=["Pvs.ps1"],
         on_record=collect,
@@ -67,6 +83,7 @@ def read_farm(conn: Connection, vdisk_id: str | None = None) -> FarmState:
         id=farm["id"],
         name=farm["name"],
         answered_by=names.get(answered_by.casefold(), answered_by),
+        merges_above=farm["merge_limit"],
         servers=servers,
         stores=[StoreState(**row) for row in farm["stores"]],
         vdisks=vdisks,
@@ -74,29 +91,45 @@ def read_farm(conn: Connection, vdisk_id: str | None = None) -> FarmState:
     )
 
 
-def _vdisk(versions: list[Record], copies: list[Record], **fields: Any) -> VDiskState:
+def _vdisk(
+    versions: list[Record], copies: list[Record], audit: list[Record], **fields: Any
+) -> VDiskState:
+    written: dict[int, str] = defaultdict(str)
     replicas: dict[int, dict[str, str]] = defaultdict(dict)
     for copy in copies:
         replicas[copy["number"]][copy["server"]] = REPLICAS.get(copy["state"], "unreachable")
+        written[copy["number"]] = max(written[copy["number"]], copy["written"])
     # A server that has not reported on a version yet must not pass for one that has it.
     unreported = dict.fromkeys((copy["server"] for copy in copies), "missing")
     rows = sorted(versions, key=lambda row: row["number"])
     return VDiskState(
-        **fields, versions=[_version(row, unreported | replicas[row["number"]]) for row in rows]
+        **fields,
+        versions=[
+            _version(row, unreported | replicas[row["number"]], written[row["number"]])
+            for row in rows
+        ],
+        audit=[AuditEntry(_utc(it["at"]), it["user"], AUDITED[it["action"]]) for it in audit],
     )
 
 
-def _version(row: Record, replicas: dict[str, str]) -> VersionState:
+def _utc(text: str) -> datetime:
+    return datetime.fromisoformat(text).replace(tzinfo=UTC)
+
+
+def _version(row: Record, replicas: dict[str, str], written: str) -> VersionState:
     return VersionState(
         number=row["number"],
         created=row["created"],
-        created_at=datetime.fromisoformat(row["created_at"]).replace(tzinfo=UTC),
+        created_at=_utc(row["created_at"]),
         access=ACCESS.get(row["access"], "maintenance"),
         is_override=row["access"] == OVERRIDE,
         is_merge=row["type"] in MERGE_TYPES,
+        is_merging=row["access"] == MERGING,
+        is_merged_away=row["is_replaced"],
         is_pending=row["is_pending"],
         description=row["description"],
         file_name=row["file_name"],
+        written_at=_utc(written) if written else None,
         device_count=row["device_count"],
         can=frozenset("_".join(re.findall("[A-Z][a-z]+", f)[1:]).lower() for f in row["flags"]),
         replicas=replicas,
@@ -110,14 +143,31 @@ def new_version(conn: Connection, vdisk_id: str, description: str) -> VersionRef
     return VersionRef(vdisk_id, version["number"], version["created"])
 
 
-def release_version(
-    conn: Connection, ref: VersionRef, access: Access, scheduled_for: datetime | None = None
-) -> None:
-    """With `scheduled_for`, PVS holds the version as pending until that minute."""
+def release_version(conn: Connection, ref: VersionRef, access: Access) -> None:
     if access not in ("test", "production"):
         raise ValueError(f"A version is released to test or production, not to {access!r}.")
-    moment = scheduled_for and f"{scheduled_for.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
-    _change(conn, "release_version", ref=asdict(ref), access=access, scheduled_for=moment)
+    _change(conn, "release_version", ref=asdict(ref), access=access)
+
+
+def revert_version(conn: Connection, ref: VersionRef, access: str) -> None:
+    if access not in ("test", "maintenance"):
+        raise ValueError(f"A version is reverted to test or maintenance, not to {access!r}.")
+    _change(conn, "revert_version", ref=asdict(ref), access=access)
+
+
+def start_merge(conn: Connection, top: VersionRef, new_base: bool) -> int | None:
+    """Merge into a new version in Test. Gives PVS's task, unless that has ended already."""
+    return _change(conn, "merge", ref=asdict(top), new_base=new_base)["task"] or None
+
+
+def read_task(conn: Connection, task: int) -> TaskState:
+    row = _change(conn, "read_task", task=task)
+    error = " ".join(re.sub("<[^>]*>", " ", row["error"]).split())  # XML of no stated form
+    return TaskState(TASK_STATES.get(row["state"], "ended"), row["percent"], error)
+
+
+def stop_task(conn: Connection, task: int) -> None:
+    _change(conn, "stop_task", task=task)
 
 
 def describe_version(conn: Connection, ref: VersionRef, text: str) -> None:
@@ -126,7 +176,7 @@ def describe_version(conn: Connection, ref: VersionRef, text: str) -> None:
 
 
 def delete_version(conn: Connection, ref: VersionRef) -> None:
-    """Delete it only if it is the newest, is not in Production, and no device runs it."""
+    """Only one that no device runs: merged away, or else the newest and not in Production."""
     _change(conn, "delete_version", ref=asdict(ref))
 
 

@@ -6,14 +6,13 @@ import ssl
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
 from urllib.parse import urlsplit
 from xml.etree.ElementTree import ParseError
 
 import requests
-from requests.adapters import HTTPAdapter
+from requests_credssp.exceptions import AuthenticationException, NTStatusException
 from spnego.exceptions import SpnegoError
 from winrm.exceptions import (
     AuthenticationError,
@@ -21,7 +20,6 @@ from winrm.exceptions import (
     WinRMTransportError,
     WSManFaultError,
 )
-from winrm.protocol import Protocol
 
 from workers.remote.errors import (
     CertificateRejected,
@@ -31,6 +29,7 @@ from workers.remote.errors import (
     SignInRefused,
     Unreachable,
 )
+from workers.remote.sign_in import Endpoint, open_protocol
 
 logger = logging.getLogger(__name__)
 
@@ -40,6 +39,11 @@ POLL_SECONDS = 2
 DELETE_SECONDS = 5
 BUSY_TRIES, BUSY_PAUSE_SECONDS = 3, 5
 ACCESS_DENIED, BUSY, PIPE_CLOSED = 5, 170, (109, 232)
+SIGN_IN_ADVICE = {
+    "ntlm": "that WinRM allows Negotiate authentication",
+    "credssp": "that the server allows CredSSP: run 'Enable-WSManCredSSP -Role Server' there",
+    "kerberos": "that the address is the server's full name and the worker can reach the KDC",
+}
 
 # pywinrm and requests_ntlm meet a reply that is not WinRM with whatever their parsing raises.
 NOT_WINRM = (
@@ -52,16 +56,8 @@ NOT_WINRM = (
     ValueError,
     PermissionError,
 )
-FAILURES = (AuthenticationError, WSManFaultError, WinRMOperationTimeoutError, OSError, *NOT_WINRM)
-
-
-@dataclass(frozen=True)
-class Endpoint:
-    url: str
-    username: str
-    password: str = field(repr=False)
-    ca_certificate: str = field(default="", repr=False)  # PEM; empty means the system's CAs
-    server: str = ""  # if given, a machine of another name runs nothing
+SIGN_IN = (AuthenticationError, AuthenticationException, NTStatusException)
+FAILURES = (*SIGN_IN, WSManFaultError, WinRMOperationTimeoutError, OSError, *NOT_WINRM)
 
 
 @dataclass(frozen=True)
@@ -78,7 +74,7 @@ class Shell:
         self._name = name
         self._seconds = deadline
         self._ends_at = time.monotonic() + deadline
-        self._protocol = _protocol(endpoint)
+        self._protocol = open_protocol(endpoint)
         self._shell_id = self._command_id = ""
 
     @contextmanager
@@ -150,6 +146,10 @@ class Shell:
             return operation()
         except FAILURES as error:
             raise self._explain(error) from error
+        except CertificateRejected as error:
+            if self._command_id:  # at a reconnect, so the script may have done its work
+                raise self._explain(error) from error
+            raise
 
     def _delete(self) -> None:
         self._protocol.operation_timeout_sec = DELETE_SECONDS
@@ -157,7 +157,7 @@ class Shell:
         try:
             if self._shell_id:
                 self._protocol.close_shell(self._shell_id)
-        except FAILURES as error:
+        except (*FAILURES, CertificateRejected) as error:
             # The call's own outcome matters more, and WinRM ends an idle shell by itself.
             logger.warning("Could not delete the WinRM shell on %s: %s", self.host, error)
         finally:
@@ -183,10 +183,10 @@ class Shell:
 
 def _explain_start(error: Exception, endpoint: Endpoint, host: str) -> RemoteError:
     cause = _root_cause(error)
-    if isinstance(error, AuthenticationError):
+    if isinstance(error, SIGN_IN):
         return SignInRefused(
             f"{host} refused the sign-in of {endpoint.username}. Check the user name and password, "
-            "that the account is not locked, and that WinRM allows Negotiate authentication."
+            f"that the account is not locked, and {SIGN_IN_ADVICE[endpoint.authentication]}."
         )
     if isinstance(error, WSManFaultError):
         if error.wsman_fault_code == ACCESS_DENIED:
@@ -201,7 +201,7 @@ def _explain_start(error: Exception, endpoint: Endpoint, host: str) -> RemoteErr
     if isinstance(cause, ssl.SSLCertVerificationError):
         return CertificateRejected(
             f"The certificate of {host} was rejected ({cause.verify_message.rstrip('.')}). Give "
-            "the certificate of the CA that issued it, and use a host name that it lists."
+            "the certificate of the CA that issued it and use a host name that it lists, or pin it."
         )
     speaks_no_tls = isinstance(cause, ssl.SSLError) and not isinstance(cause, ssl.SSLEOFError)
     if speaks_no_tls or isinstance(error, NOT_WINRM):
@@ -234,36 +234,3 @@ def _host(url: str) -> str:
     raise Unreachable(
         "The server's address is not a plain HTTPS URL. Write it like https://server:5986/wsman."
     )
-
-
-class _TrustOnly(HTTPAdapter):
-    """Validates certificates against one set of CAs, to which requests may not add its own."""
-
-    def __init__(self, context: ssl.SSLContext) -> None:
-        super().__init__()
-        self.init_poolmanager(1, 1, ssl_context=context)
-
-    def cert_verify(self, conn: Any, url: Any, verify: Any, cert: Any) -> None:
-        conn.cert_reqs = "CERT_REQUIRED"
-
-
-def _protocol(endpoint: Endpoint) -> Protocol:
-    if not endpoint.username or not endpoint.password:
-        raise SignInRefused("The farm's account lacks a user name or password. Enter both.")
-    try:
-        context = ssl.create_default_context(cadata=endpoint.ca_certificate or None)
-    except (ssl.SSLError, TypeError) as error:  # TypeError: text that is not ASCII
-        raise CertificateRejected(
-            "The CA certificate cannot be read. Give it as PEM text, from its "
-            "'-----BEGIN CERTIFICATE-----' line to its END line."
-        ) from error
-    protocol = Protocol(
-        endpoint.url, "ntlm", endpoint.username, endpoint.password, ca_trust_path="", proxy=None
-    )
-    session = protocol.transport.build_session()
-    session.verify = True  # against the context below, whatever the environment names
-    session.trust_env = False
-    session.proxies = {}
-    session.max_redirects = 0  # credentials go to the address that was given, or nowhere
-    session.mount("https://", _TrustOnly(context))
-    return protocol

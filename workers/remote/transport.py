@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from workers.remote.errors import PvsError, RemoteError, ScriptFailed, Unreachable
-from workers.remote.shell import Endpoint, Shell
+from workers.remote.shell import Shell
+from workers.remote.sign_in import Endpoint
 
 __all__ = ["COMMAND_LINE", "Connection", "Endpoint", "Record"]
 

@@ -11,13 +11,14 @@ catch {
 $MaintenanceAccess = 1, 2, 5
 $TestAccess = 6, 7
 $OverrideAccess = 3
+$MergingAccess = 4
 $ProductionAccess = 0, $OverrideAccess
 $PrivateCacheTypes = 0, 10
 
 $VersionFlags = 'CanPromote', 'CanRevertTest', 'CanRevertMaintenance', 'CanDelete', 'CanOverride',
     'CanSetScheduledDate', 'CanMerge', 'CanMergeBase'
 $VersionFields = $VersionFlags + 'Version' + 'CreateDate' + 'Access' + 'Type' + 'Description' +
-    'DiskFileName' + 'DeviceCount' + 'IsPending'
+    'DiskFileName' + 'DeviceCount' + 'IsPending' + 'DeleteWhenFree' + 'TaskId'
 
 # In no particular order.
 function Get-Versions([guid]$VDiskId) {
@@ -56,6 +57,8 @@ function Get-VersionPath($Ref, $Version) {
     if (-not $folder) { $folder = (Get-PvsStore -StoreName $store -Fields Path).Path }
     $folder.TrimEnd('\') + '\' + $Version.DiskFileName
 }
+
+function Get-ReturnCode($Caught) { (Get-Failure $Caught)['pvs_code'] }
 
 function Assert-NotBooted($Version) {
     if ($Version.DeviceCount -gt 0) {

@@ -12,7 +12,10 @@ def undo(run: Run, job: Job) -> None:
     run.step("Cleaning up")
     intent = dict(job.intent)
     if token := intent.get("token"):
-        images.clean_up(run.server, token)
+        if server := run.farm.servers.filter(name=intent["server"]).first():
+            images.clean_up(run.connect(server), token)
+        else:
+            run.log(f"{intent['server']} has left the farm. Detach any image that it still holds.")
     if "change" in intent or "unverified" in intent:
         refresh(run, run.vdisk)
     if "unverified" in intent:

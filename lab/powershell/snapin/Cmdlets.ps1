@@ -7,10 +7,10 @@ function global:Invoke-LabPvs($Cmdlet) {
     }
     if ($reply.result -is [array] -and $reply.result.Count) {
         foreach ($name in $reply.result[0].PSObject.Properties.Name) {
-            if ($name.EndsWith('Id')) {
+            if ($name.EndsWith('Id') -and $name -ne 'TaskId') {
                 foreach ($row in $reply.result) { $row.$name = [guid]$row.$name }
             }
-            elseif ($name -eq 'ScheduledDate') {
+            elseif ($name -in 'ScheduledDate', 'FileTime', 'Time') {
                 foreach ($row in $reply.result) { if ($row.$name) { $row.$name = [datetime]$row.$name } }
             }
         }

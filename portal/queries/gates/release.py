@@ -123,6 +123,8 @@ def window(release: Release) -> Answer:
 def second_person(release: Release) -> Answer:
     if release.by and release.by == release.version.created_by:
         return failed(f"{release.by} made this version. Ask another approver.")
+    if release.by and release.by == release.version.reopened_by:
+        return failed(f"{release.by} reopened this version. Ask another approver.")
     return passed("The approver did not make this version.")
 
 

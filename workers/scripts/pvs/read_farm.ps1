@@ -6,6 +6,12 @@ function Get-FreeSpace($Store) {
     catch { $null }  # this server does not serve every store
 }
 
+function Get-AuditEntries([hashtable]$Filter) {
+    $since = [datetime]::Parse($Parameters.audit_since)  # in the server's time, as PVS takes it
+    try { Get-PvsAuditTrail @Filter -BeginDate $since -Action $Parameters.audited -Fields Time, Domain, UserName, Action }
+    catch { Write-Log "PVS's audit trail could not be read, so changes made in the console go without a name. $($_.Exception.Message)" }
+}
+
 function Write-VDisk($Disk) {
     $versions = @(foreach ($version in Get-Versions $Disk.DiskLocatorId) {
         @{
@@ -15,14 +21,26 @@ function Write-VDisk($Disk) {
             access       = [int]$version.Access
             type         = [int]$version.Type
             is_pending   = [bool]$version.IsPending
+            is_replaced  = [bool]$version.DeleteWhenFree
             description  = "$($version.Description)"
             file_name    = "$($version.DiskFileName)"
             device_count = [int]$version.DeviceCount
             flags        = @(foreach ($flag in $VersionFlags) { if ($version.$flag) { $flag } })
         }
     })
-    $copies = @(foreach ($copy in Get-PvsDiskInventory -DiskLocatorId $Disk.DiskLocatorId -Fields Version, ServerName, State) {
-        @{ number = [int]$copy.Version; server = "$($copy.ServerName)"; state = "$($copy.State)" }
+    $copies = @(foreach ($copy in Get-PvsDiskInventory -DiskLocatorId $Disk.DiskLocatorId -Fields Version, ServerName, State, FileTime) {
+        $written = if ($copy.FileTime) { $copy.FileTime.ToUniversalTime().ToString('s') } else { '' }
+        @{ number = [int]$copy.Version; server = "$($copy.ServerName)"; state = "$($copy.State)"; written = $written }
+    })
+    # Read after the versions, so that every change seen above has its entry.
+    $audit = @(if ($hasAudit) {
+        foreach ($entry in Get-AuditEntries @{ DiskLocatorId = $Disk.DiskLocatorId }) {
+            @{
+                at     = $entry.Time.ToUniversalTime().ToString('o')
+                user   = "$($entry.Domain)\$($entry.UserName)"
+                action = [int]$entry.Action
+            }
+        }
     })
     Write-Record @{
         vdisk = @{
@@ -35,9 +53,15 @@ function Write-VDisk($Disk) {
             is_private  = $Disk.WriteCacheType -in $PrivateCacheTypes
             versions    = $versions
             copies      = $copies
+            audit       = $audit
         }
     }
 }
+
+$farm = Get-PvsFarm -Fields FarmId, FarmName, AuditingEnabled, AutomaticMergeEnabled, MaxVersions
+# Most of the time nobody has done anything, and one question spares one for each vDisk.
+$hasAudit = $farm.AuditingEnabled -and $Parameters.audit_since -and (Get-AuditEntries @{})
+$mergesAbove = if ($farm.AutomaticMergeEnabled) { [int]$farm.MaxVersions } else { $null }
 
 # An inactive device reports no vDisk id, and names alone are not unique, so ask each vDisk.
 $assigned = @{}
@@ -72,11 +96,11 @@ foreach ($device in Get-PvsDeviceInfo -Fields DeviceId, DeviceName, CollectionNa
 }
 Write-Record @{ devices = $batch }
 
-$farm = Get-PvsFarm -Fields FarmId, FarmName
 Write-Result @{
     id          = "$($farm.FarmId)"
     name        = "$($farm.FarmName)"
     answered_by = "$env:COMPUTERNAME"
+    merge_limit = $mergesAbove
     servers     = @(foreach ($server in Get-PvsServer -Fields ServerId, ServerName, ServerFqdn, SiteName, Active) {
         @{
             id     = "$($server.ServerId)"

@@ -16,8 +16,6 @@ if ($version.Access -notin $wanted) {
         Assert-NotBooted $version
         if ($Parameters.access -eq 'test') { $options.Test = $true }
     }
-    # Parsing gives the server's local time, which is how PVS takes it.
-    if ($Parameters.scheduled_for) { $options.ScheduledDate = [datetime]::Parse($Parameters.scheduled_for) }
     if (-not $version.CanPromote) {
         throw "PVS does not allow version $($ref.number) to be released now. Check that it is not mounted, locked or being merged."
     }

@@ -1,0 +1,1 @@
+Write-Result @{ role = [int](Get-PvsFarm -Fields Role).Role }

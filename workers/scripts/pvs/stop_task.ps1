@@ -1,0 +1,2 @@
+$null = Stop-PvsTask -TaskId $Parameters.task
+Write-Result @{}
