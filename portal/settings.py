@@ -55,11 +55,12 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
+    "portal.web.rules.middleware",
     "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "portal.urls"
 DATA_UPLOAD_MAX_MEMORY_SIZE = 16 * 2**20
-DATA_UPLOAD_MAX_NUMBER_FIELDS = 100_000  # the picker sends two for each row shown
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000
 USE_I18N = False
 TIME_ZONE = env.str("PVS_PORTAL_TIME_ZONE", "UTC")
 

@@ -8,8 +8,10 @@ from importlib import import_module
 from django.db import close_old_connections
 
 from portal.actions import attempts
+from portal.changes.site_rules import applying
 from portal.errors import Problem
 from portal.models import JobKind, JobState
+from portal.queries.rules import site_rules
 from workers.remote.errors import RemoteError
 from workers.run import Cancelled, Later, Run
 from workers.steps.recovery import undo
@@ -24,7 +26,7 @@ def run_job(job_id: int) -> None:
         return
     job.step = ""
     run = Run(job)
-    with suppress(attempts.Superseded), run.beating():
+    with suppress(attempts.Superseded), run.beating(), applying(site_rules):
         try:
             state, error = _outcome(run, _work)
             if job.kind == JobKind.CLEAN_UP and state != JobState.SUCCEEDED:

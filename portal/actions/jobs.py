@@ -35,7 +35,7 @@ def enqueue(
     actor: User | None,
     kind: JobKind,
     title: str,
-    on: Farm | VDisk,
+    on: Farm | VDisk | None,
     *,
     needs: Sequence[str] = (),
     is_background: bool = False,

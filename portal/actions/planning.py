@@ -7,12 +7,13 @@ from dataclasses import asdict
 from django.db import transaction
 
 from portal.actions.audit import record
-from portal.actions.bulk import copy_rows
-from portal.actions.comparisons import freeze
+from portal.actions.bulk import copy_rows, update_rows
+from portal.actions.change_sets import freeze
 from portal.actions.jobs import enqueue
 from portal.actions.store import store_bytes
-from portal.changes.masking import show, show_name
+from portal.changes.masking import MASK, show, show_name
 from portal.changes.model import Change, FileState, Op
+from portal.changes.site_rules import in_force
 from portal.models import (
     Blob,
     Job,
@@ -32,6 +33,8 @@ from portal.plans import model
 from portal.plans.codec import pack_operations
 from portal.queries.gates.apply import Application, target
 from portal.queries.gates.gate import GateState
+from portal.queries.images import operations_of
+from portal.queries.rules import address_of
 
 WAITING = (PromotionState.PLANNING, PromotionState.PLANNED, PromotionState.APPROVED)
 
@@ -56,7 +59,7 @@ def replan_stale(vdisk: VDisk) -> None:
 
 
 def replan_all() -> None:
-    """Values changed, so every plan that could still be applied is out of date."""
+    """Values or rules changed, so every plan that could still be applied is out of date."""
     for promotion in Promotion.objects.filter(state__in=WAITING):
         start_planning(None, promotion)
     Promotion.objects.filter(state=PromotionState.FAILED, version=None).update(plan=None)
@@ -101,6 +104,16 @@ def store_plan(
             ),
         )
     return plan
+
+
+def mask_again(plan: Plan) -> None:
+    """Show a stored plan as the rules now would. A conflict's sides cannot be unmasked."""
+    ids = plan.operations.order_by("pk").values_list("pk", flat=True)
+    update_rows(OperationRow, dict(zip(ids, map(_shown, operations_of(plan)), strict=True)))
+    for conflict in plan.conflicts:
+        if in_force().is_secret(address_of(conflict["path"], conflict["name"])):
+            conflict |= {side: MASK for side in ("base", "ours", "theirs") if conflict[side]}
+    plan.save(update_fields=["conflicts"])
 
 
 def adopt_plan(job: Job, promotion: Promotion, plan: Plan) -> None:

@@ -3,7 +3,7 @@ from datetime import datetime
 from ninja import Query, Router
 from pydantic import AliasPath, Field
 
-from portal.actions import comparisons
+from portal.actions import change_sets, comparisons
 from portal.api.base import (
     Created,
     Id,
@@ -18,10 +18,11 @@ from portal.api.base import (
     started,
 )
 from portal.changes.model import Class, Kind, Op
-from portal.errors import Refused
 from portal.models import ChangeSet, Comparison, Version
-from portal.queries.changes import filter_changes
-from portal.queries.lookup import find, visible
+from portal.queries.bundles import groups_of
+from portal.queries.changes import filter_changes, require_ready
+from portal.queries.lookup import find, visible, where
+from portal.queries.picks import Selection, split_units
 
 router = Router(tags=["changes"])
 
@@ -49,6 +50,16 @@ class ChangeOut(ShownOut):
     change_class: Class = Field(serialization_alias="class")
     rule: str
     group: str
+    unit: str = Field(description="What it does not work without; empty if it stands alone")
+    version: int | None = Field(
+        validation_alias="version_id", description="The one that brought it"
+    )
+
+
+class GroupOut(Out):
+    name: str
+    changes: list[int] = read_from("ids")
+    versions: list[int]
 
 
 class ChangeSetOut(Out):
@@ -59,20 +70,39 @@ class ChangeSetOut(Out):
     created_at: datetime
 
 
+class ChangeSetDetail(ChangeSetOut):
+    warnings: list[str] = Field(description="Of each unit that the pick splits")
+
+
 class ComparisonIn(In):
     before: Id = Field(description="A version's id")
     after: Id = Field(description="A version's id")
 
 
-class ChangeSetIn(In):
+class SelectionIn(In):
+    changes: list[Id] | None = Field(None, description="Of class carry or noise")
+    groups: list[Text] | None = Field(None, description="Each with its changes of class carry")
+    subtrees: list[Text] | None = Field(None, description="Paths of keys and folders, likewise")
+
+    def selection(self) -> Selection | None:
+        if self.changes is self.groups is self.subtrees is None:
+            return None
+        return Selection(self.changes or (), self.groups or (), self.subtrees or ())
+
+
+class ChangeSetIn(SelectionIn):
+    """With no changes, groups or subtrees, it takes all of class carry."""
+
     title: Text
     comparison: Id
-    changes: list[Id] | None = Field(None, description="By default, all of class carry")
+    without: SelectionIn = SelectionIn()
 
 
 class ChangeFilter(Paging):
     change_class: Class | None = Field(None, alias="class")
     q: Text = ""
+    group: Text = ""
+    version: Id | None = Field(None, description="The one that brought the change")
 
 
 @router.post("/comparisons", response={202: Created})
@@ -90,17 +120,25 @@ def get_comparison(request: Request, id: int) -> object:
 @router.get("/comparisons/{int:id}/changes", response=List[ChangeOut], by_alias=True)
 def list_changes(request: Request, id: int, only: Query[ChangeFilter]) -> object:
     comparison = find(request.auth, Comparison, id)
-    if not comparison.is_ready:  # an empty list would read as "nothing changed"
-        raise Refused("This comparison is not ready. Wait for its job.")
-    return listed(
-        request, filter_changes(comparison.changes.all(), only.change_class, only.q), only
-    )
+    require_ready(comparison)
+    changes = where(comparison.changes.all(), group=only.group)
+    return listed(request, filter_changes(changes, only.change_class, only.q, only.version), only)
+
+
+@router.get("/comparisons/{int:id}/groups", response=List[GroupOut])
+def list_groups(request: Request, id: int) -> object:
+    """Of the changes of class carry."""
+    comparison = find(request.auth, Comparison, id)
+    require_ready(comparison)
+    return {"items": groups_of(comparison.changes.filter(change_class=Class.CARRY)), "next": None}
 
 
 @router.post("/change-sets", response={202: Created})
 def create_change_set(request: Request, body: ChangeSetIn) -> object:
     comparison = find(request.auth, Comparison, body.comparison)
-    created, job = comparisons.create_change_set(request.auth, body.title, comparison, body.changes)
+    created, job = change_sets.create_change_set(
+        request.auth, body.title, comparison, body.selection(), body.without.selection()
+    )
     return started(job, id=created.pk)
 
 
@@ -109,6 +147,7 @@ def list_change_sets(request: Request, paging: Query[Paging]) -> object:
     return listed(request, visible(request.auth, ChangeSet).order_by("-pk"), paging)
 
 
-@router.get("/change-sets/{int:id}", response=ChangeSetOut)
+@router.get("/change-sets/{int:id}", response=ChangeSetDetail)
 def get_change_set(request: Request, id: int) -> object:
-    return find(request.auth, ChangeSet, id)
+    change_set = find(request.auth, ChangeSet, id)
+    return {**vars(change_set), "warnings": split_units(change_set.comparison, change_set.picked)}

@@ -1,9 +1,12 @@
+from io import BytesIO
+
 from ninja import Query, Router, Status
 
 from portal.actions import environments
 from portal.api.base import Id, In, List, Out, Paging, Request, Text, listed
-from portal.models import Environment, Lineage
+from portal.models import Comparison, Environment, Lineage
 from portal.queries.lookup import find, visible
+from portal.queries.suggestions import SuggestedValue, suggest_values
 from portal.queries.values import value_reader
 
 router = Router(tags=["environments"])
@@ -20,6 +23,10 @@ class EnvironmentIn(In):
     name: Text
     is_protected: bool = False
     values: dict[Text, Text] = {}
+
+
+class ImportOut(Out):
+    changed: int
 
 
 class ValuesIn(In):
@@ -45,6 +52,22 @@ def set_values(request: Request, id: int, body: ValuesIn) -> None:
     """Replaces them all; with `lineage`, all that this lineage overrides."""
     lineage = None if body.lineage is None else find(request.auth, Lineage, body.lineage)
     environments.set_values(request.auth, find(request.auth, Environment, id), lineage, body.values)
+
+
+@router.post(
+    "/values/import",
+    response=ImportOut,
+    openapi_extra={"requestBody": {"required": True, "content": {"text/csv": {}}}},
+)
+def import_values(request: Request) -> object:
+    """The body is a CSV file with the columns name, one per environment, and maybe lineage."""
+    return {"changed": environments.import_values(request.auth, BytesIO(request.body))}
+
+
+@router.get("/comparisons/{int:id}/suggested-values", response=List[SuggestedValue])
+def list_suggested_values(request: Request, id: int) -> object:
+    """From a comparison of versions in two environments."""
+    return {"items": suggest_values(find(request.auth, Comparison, id)), "next": None}
 
 
 def _environment(environment: Environment) -> dict[str, object]:

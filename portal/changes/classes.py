@@ -5,7 +5,7 @@ from contextlib import suppress
 from itertools import chain
 from typing import NamedTuple
 
-from portal.changes import inventory, paths, rulebook
+from portal.changes import inventory, paths, rulebook, site_rules
 from portal.changes.damage import shared_damage
 from portal.changes.groups import WINDOWS
 from portal.changes.model import (
@@ -29,6 +29,7 @@ SAME_PERMISSIONS = "Same permissions, stored differently"
 SAME_DAMAGE = "Same damage on both sides"
 SEAL_EFFECT = "Seal effects"
 UNATTRIBUTED = "Unattributed"
+BUILT_IN = (*RULES, TIMES_ONLY, SAME_PERMISSIONS, SAME_DAMAGE, SEAL_EFFECT, UNATTRIBUTED)
 
 _SERVICING, _DRIVERS = RULES[rulebook.SERVICING], RULES[rulebook.DRIVERS]
 _BINARIES = frozenset({"exe", "dll", "sys"})
@@ -52,7 +53,16 @@ class _Claim(NamedTuple):
 def classify(
     changes: Sequence[Change], groups: Sequence[str], before: Reader, after: Reader
 ) -> list[Ruling]:
-    return _Classifier(changes, groups, before, after).rulings()
+    rulings = _Classifier(changes, groups, before, after).rulings()
+    return [_with_site_rules(*pair) for pair in zip(changes, rulings, strict=True)]
+
+
+def _with_site_rules(change: Change, ruling: Ruling) -> Ruling:
+    # What is unattributed may turn out to be carried, once the version that brought it is known.
+    change_class = Class.CARRY if ruling.rule == UNATTRIBUTED else ruling.change_class
+    rule = site_rules.in_force().classing(change.address, change_class)
+    is_idle = ruling.rule in (TIMES_ONLY, SAME_DAMAGE, rulebook.OTHER_CONTROL_SETS)
+    return Ruling(Class(rule.kind), rule.name) if rule and not is_idle else ruling
 
 
 class _Classifier:

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 from uuid import UUID
 
 from portal.changes import inventory, paths
@@ -40,8 +41,13 @@ _UNIT = re.compile(
 _LONGEST_MENTION = 8192
 
 
-def group_changes(changes: Sequence[Change], before: Reader, after: Reader) -> list[str]:
-    """The group of each change, in order."""
+class Grouped(NamedTuple):
+    groups: list[str]  # of each change, in order
+    anchors: list[str]  # the key, service or task that each is part of, folded; or nothing
+    titles: Mapping[str, str]  # of the anchors that are services and tasks
+
+
+def group_changes(changes: Sequence[Change], before: Reader, after: Reader) -> Grouped:
     return _Grouping(changes, before, after).groups()
 
 
@@ -57,8 +63,9 @@ class _Grouping:
             if _GUID.fullmatch(fold(program.key)):
                 self.owned[_packed(program.key)] = program.name
         self.fallbacks: dict[str, str] = {}
+        self.titles: dict[str, str] = {}
 
-    def groups(self) -> list[str]:
+    def groups(self) -> Grouped:
         places = [self._place(change) for change in self.changes]
         loose = [
             (change, unit or f"\0{index}")
@@ -72,7 +79,8 @@ class _Grouping:
         for index in reversed(range(len(groups) - 1)):
             if _is_new_parent(self.changes[index], self.changes[index + 1]):
                 groups[index] = groups[index + 1]
-        return list(map(self.owners.spelled, groups))
+        anchors = [unit for _, unit in places]
+        return Grouped(list(map(self.owners.spelled, groups)), anchors, self.titles)
 
     def _place(self, change: Change) -> tuple[str, str]:
         """The group where the path tells it, else the unit that the change is part of."""
@@ -97,6 +105,7 @@ class _Grouping:
     def _service(self, name: str) -> str:
         unit = f"SERVICE {fold(name)}"
         if unit not in self.fallbacks:
+            self.titles[unit] = f"the service {name}"
             sides = self.after, self.before
             files = [file for side in sides for file in inventory.service_files(side, name)]
             owner = next(filter(None, map(self.owners.of, files)), "")
@@ -107,6 +116,7 @@ class _Grouping:
         return unit
 
     def _task(self, name: str) -> str:
+        self.titles.setdefault(f"TASK {fold(name)}", f"the task {name}")
         self.fallbacks.setdefault(f"TASK {fold(name)}", f"Task {name}")
         return f"TASK {fold(name)}"
 

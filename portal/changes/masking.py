@@ -2,7 +2,7 @@
 
 import re
 
-from portal.changes import paths, rulebook
+from portal.changes import paths, rulebook, site_rules
 from portal.changes.elements import Element, ScriptEntry
 from portal.changes.model import Address, FileState, KeyState, Kind, State, ValueState
 from portal.changes.patterns import Patterns
@@ -60,16 +60,20 @@ def show_name(address: Address) -> str | None:
 def show_element(address: Address) -> str | None:
     if address.element is None:
         return None
+    if site_rules.in_force().is_secret(address):
+        return MASK
     key, _, name = address.element.partition(":")
     if "names" in _PLACES.labels(_policy_address(key, name)):
         return printable(f"{key}:{MASK}")
     return printable(mask(address.element))
 
 
-def show_entry(element: Element | None) -> str:
+def show_entry(address: Address, element: Element | None) -> str:
     """One entry of a list, as it stands on one side."""
     if element is None:
         return ""
+    if site_rules.in_force().is_secret(address):
+        return MASK
     if isinstance(element.raw, policy.Record):
         return shorten(_show_record(element.raw))
     if isinstance(element.raw, ScriptEntry):
@@ -107,7 +111,8 @@ def shorten(words: str) -> str:
 
 def is_secret(address: Address) -> bool:
     own_name = f"{paths.leaf(address.path)} {address.name or ''}"
-    return bool(_WORD.search(own_name.lower()) or _PLACES.labels(address))
+    is_shipped = bool(_WORD.search(own_name.lower()) or _PLACES.labels(address))
+    return is_shipped or site_rules.in_force().is_secret(address)
 
 
 def _show_value(address: Address, value: ValueState) -> str:

@@ -114,3 +114,4 @@ class Verdict:
     group: str  # the program, service, policy or task that it belongs to
     before_text: str  # short, with secrets masked; empty when absent
     after_text: str
+    unit: str = ""  # what it is a part of, if it does not work without the other parts

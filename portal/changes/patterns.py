@@ -21,7 +21,8 @@ _SHORT_FORMS = {
     "<WindowsNT>": f"SOFTWARE{paths.WINDOWS_NT}",
     "<System32>": paths.SYSTEM32,
 }
-_CHOICE = re.compile(r"\{([^{}]*,[^{}]*)\}")
+_OTHER_VIEW = "WOW6432NODE"
+CHOICE = re.compile(r"\{([^{}]*,[^{}]*)\}")
 
 
 class _Node[Label: Hashable]:
@@ -47,9 +48,7 @@ class Patterns[Label: Hashable]:
         self._root: _Node[Label] = _Node()
         self._walk = lru_cache(maxsize=4096)(self._walk_from_root)
         for pattern, label in patterns:
-            for short, long in _SHORT_FORMS.items():
-                pattern = pattern.replace(short, long)
-            for choice in _choices(fold(pattern)):
+            for choice in spelled_out(pattern):
                 self._add(choice, label)
 
     def labels(self, address: Address) -> frozenset[Label]:
@@ -70,7 +69,7 @@ class Patterns[Label: Hashable]:
         path, colon, value_name = pattern.partition(":")
         node = self._root
         for name in path.split("\\"):
-            node = node.child(name)
+            node = node if name == _OTHER_VIEW else node.child(name)
         if colon:
             node.values.append((glob(value_name), label))
         else:
@@ -86,13 +85,23 @@ class Patterns[Label: Hashable]:
 
 def glob(pattern: str) -> re.Pattern[str]:
     """For matching a folded name."""
-    return re.compile(".*".join(map(re.escape, fold(pattern).split("*"))), re.DOTALL)
+    first, *rest = map(re.escape, fold(pattern).split("*"))
+    # Atomic, so that many stars cannot make a match slow.
+    middle = "".join(f"(?>.*?{part})" for part in rest[:-1])
+    return re.compile(f"{first}{middle}.*{rest[-1]}" if rest else first, re.DOTALL)
+
+
+def spelled_out(pattern: str) -> Iterator[str]:
+    """Folded, and without short forms or choices."""
+    for short, long in _SHORT_FORMS.items():
+        pattern = pattern.replace(short, long)
+    return _choices(fold(pattern))
 
 
 def _step[Label: Hashable](
     nodes: set[_Node[Label]], labels: frozenset[Label], name: str
 ) -> tuple[set[_Node[Label]], frozenset[Label]]:
-    if name == "WOW6432NODE":
+    if name == _OTHER_VIEW:
         return nodes, labels
     reached = set()
     for node in nodes:
@@ -112,7 +121,7 @@ def _step[Label: Hashable](
 
 
 def _choices(pattern: str) -> Iterator[str]:
-    choice = _CHOICE.search(pattern)
+    choice = CHOICE.search(pattern)
     if not choice:
         yield pattern
         return

@@ -1,5 +1,6 @@
 """The rules that ship in rules/, loaded and ready to match."""
 
+import hashlib
 import re
 import tomllib
 from dataclasses import dataclass
@@ -7,12 +8,14 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
+from portal.changes import site_rules
 from portal.changes.model import Address, Class
 from portal.changes.patterns import Patterns, glob
 
 DOMAIN_POLICY = "Set by domain GPO"
 SERVICING = "Windows updates and roles"
 DRIVERS = "Drivers"
+OTHER_CONTROL_SETS = "Other control sets"
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +59,26 @@ def _read_rules() -> tuple[dict[str, Rule], Patterns[tuple[Rule, str]]]:
 
 
 RULES, _PATTERNS = _read_rules()
+_FILES = "identity", "manual", "noise", "secrets"
+FINGERPRINT = hashlib.sha256(repr([load(name) for name in _FILES]).encode()).digest()
+
+
+@cache
+def shipped() -> list[site_rules.Rule]:
+    """For people to read: each rule with the places that it covers."""
+    kinds, secrets = site_rules.RuleKind, load("secrets")
+    return [
+        site_rules.Rule(table["name"], kind, tuple(table["paths"]), table.get("instruction", ""))
+        for kind in (kinds.IDENTITY, kinds.MANUAL, kinds.NOISE)
+        for table in load(kind)["rule"]
+    ] + [
+        site_rules.Rule(
+            "Secrets",
+            kinds.SECRET,
+            (*secrets["data"], *secrets["names"]),
+            f"Also whatever is named with one of these words: {', '.join(secrets['words'])}.",
+        )
+    ]
 
 
 def match(address: Address) -> Match:

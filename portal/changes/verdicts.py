@@ -10,12 +10,14 @@ from portal.changes.groups import group_changes
 from portal.changes.image import Image, Stored
 from portal.changes.model import Change, Class, State, Verdict
 from portal.changes.reader import Reader
+from portal.changes.units import units_of
 
 
 def judge(changes: Sequence[Change], before: Image, after: Image) -> list[Verdict]:
     """Pass all the changes of a comparison: what came with a change can decide its class."""
     old, new = Reader(before), Reader(after)
-    groups = group_changes(changes, old, new)
+    grouped = group_changes(changes, old, new)
+    groups, units = grouped.groups, units_of(changes, grouped, old, new)
     rulings = classify(changes, groups, old, new)
     lists = (change for change in changes if change.address.element is not None)
     sides = _Sides(after.contents.find({sha256 for change in lists for sha256 in hashes(change)}))
@@ -26,8 +28,11 @@ def judge(changes: Sequence[Change], before: Image, after: Image) -> list[Verdic
             masking.printable(rule if change_class is Class.MANUAL else group),
             sides.text(change, change.before),
             sides.text(change, change.after),
+            masking.printable(unit),
         )
-        for change, group, (change_class, rule) in zip(changes, groups, rulings, strict=True)
+        for change, group, unit, (change_class, rule) in zip(
+            changes, groups, units, rulings, strict=True
+        )
     ]
 
 
@@ -44,4 +49,4 @@ class _Sides:
         form = elements.form_of(address)
         assert form
         listed = self._elements(form, state)
-        return masking.show_entry(listed.get(elements.key_of(address.element)))
+        return masking.show_entry(address, listed.get(elements.key_of(address.element)))

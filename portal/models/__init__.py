@@ -1,4 +1,4 @@
-from portal.models import repairs, rules, services, stores
+from portal.models import repairs, services, stores
 from portal.models.accounts import ApiToken, Role, User
 from portal.models.audit import AuditEvent
 from portal.models.comparisons import ChangeRow, ChangeSet, Comparison
@@ -10,6 +10,7 @@ from portal.models.lineages import Environment, Lineage, Value
 from portal.models.promotions import OperationRow, Plan, Promotion, PromotionKind, PromotionState
 from portal.models.releases import Flag, Policy, Waiver
 from portal.models.rollouts import Presence
+from portal.models.rules import SiteRule
 from portal.models.snapshots import HandOver, HiveFile, Snapshot
 from portal.models.store import Blob, Chunk, NamingKey
 from portal.models.vdisks import Access, VDisk, Version
@@ -47,6 +48,7 @@ __all__ = [
     "PromotionState",
     "Role",
     "Server",
+    "SiteRule",
     "Snapshot",
     "Store",
     "User",
@@ -55,7 +57,6 @@ __all__ = [
     "Version",
     "Waiver",
     "repairs",
-    "rules",
     "services",
     "stores",
 ]

@@ -13,6 +13,8 @@ class Comparison(models.Model):
     # The exact changes, one after another. Null until they are computed.
     blob = models.ForeignKey(Blob, models.PROTECT, null=True, related_name="+")
     counts = models.JSONField(default=dict)  # by class
+    # A digest of the rules and the versions in between that its rows were derived from.
+    basis = models.CharField(default="")
 
     class Meta:
         constraints = [models.UniqueConstraint("before", "after", name="one_comparison_per_pair")]
@@ -51,6 +53,16 @@ class ChangeRow(Shown):
     change_class = models.CharField()
     rule = models.CharField()
     group = models.TextField()
+    unit = models.TextField()
+    # The last in the range to change it. Null if that is not known.
+    version = models.ForeignKey(
+        "Version",
+        models.DO_NOTHING,
+        null=True,
+        db_constraint=False,
+        db_index=False,
+        related_name="+",
+    )
 
     class Meta:
         verbose_name = "change"

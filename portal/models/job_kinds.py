@@ -33,9 +33,6 @@ class JobKind(StrEnum):
     SET_SERVICE_RIGHTS = "set_service_rights"
     CONTROL_SERVICE = "control_service"
     RECLASSIFY = "reclassify"
-    PREVIEW_RULE = "preview_rule"
-    SUGGEST_RULES = "suggest_rules"
-    SUGGEST_VALUES = "suggest_values"
     FIND_DONORS = "find_donors"
 
 
@@ -55,9 +52,6 @@ REPEATABLE = frozenset(
         JobKind.READ_SERVICES,
         JobKind.PREVIEW_SERVICE_RIGHTS,
         JobKind.RECLASSIFY,
-        JobKind.PREVIEW_RULE,
-        JobKind.SUGGEST_RULES,
-        JobKind.SUGGEST_VALUES,
         JobKind.FIND_DONORS,
     }
 )

@@ -85,7 +85,10 @@ def _decide(
     if found == old:
         return Outcome.WRITTEN
     sides = [
-        Side("\n".join(map(masking.show_entry, side)), [e and e.meaning for e in side])
+        Side(
+            "\n".join(masking.show_entry(step.address, e) for e in side),
+            [e and e.meaning for e in side],
+        )
         for side in ([base], ours, [theirs])
     ]
     address = replace(slot.address, element=step.address.element)

@@ -8,6 +8,7 @@ from django.utils.timezone import localtime
 
 from portal.models import User
 from portal.models.text import spell_time
+from portal.web import id_ranges
 
 register = template.Library()
 
@@ -37,6 +38,9 @@ def when(moment: datetime | None, part: str = "") -> str:
     return format_html(
         '<time datetime="{}" data-part="{}">{}</time>', moment.isoformat(), part, text
     )
+
+
+register.filter("id_ranges", id_ranges.spell)
 
 
 @register.filter

@@ -1,16 +1,30 @@
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpResponse, QueryDict
 from django.urls import path
 
-from portal.actions import comparisons, promotions
+from portal.actions import change_sets, comparisons, promotions
 from portal.actions.audit import writing
 from portal.changes.model import Class
-from portal.models import ChangeRow, ChangeSet, Comparison, Job, JobKind, User, VDisk, Version
-from portal.queries.changes import filter_changes, grouped
+from portal.models import ChangeRow, ChangeSet, Comparison, User, VDisk, Version
+from portal.queries.bundles import groups_of, level_of, unfold
+from portal.queries.changes import comparing_job, filter_changes, versions_of
 from portal.queries.details import detail_of
 from portal.queries.images import exact_change
 from portal.queries.lookup import find, visible
-from portal.web.base import PAGE_SIZE, Request, action, number, page, paged, show, url_of
+from portal.queries.picks import PICKABLE, Selection, split_units
+from portal.queries.suggestions import environments_of
+from portal.web import id_ranges
+from portal.web.base import (
+    PAGE_SIZE,
+    Request,
+    action,
+    number,
+    optional_number,
+    page,
+    paged,
+    show,
+    url_of,
+)
 
 ROWS_UNFOLDED = 400
 
@@ -28,51 +42,66 @@ def compare(request: Request) -> str:
 def comparison(request: Request, id: int) -> HttpResponse:
     comparison = find(request.user, Comparison, id)
     if not comparison.is_ready:
-        jobs = Job.objects.filter(kind=JobKind.COMPARE, parameters__comparison=id)
-        return show(request, "comparing", comparison=comparison, job=jobs.last())
-    return show(
+        return show(request, "comparing", comparison=comparison, job=comparing_job(comparison))
+    changes, is_tree = _filtered(comparison, request.GET), request.GET.get("by") == "path"
+    groups = groups_of(changes)
+    if not is_tree:
+        unfold(groups, PAGE_SIZE, ROWS_UNFOLDED)
+    carry = comparison.changes.filter(change_class=Class.CARRY)
+    shown_version = optional_number(request.GET.get("version"))
+    return _show_rows(
         request,
         "comparison",
-        comparison=comparison,
+        comparison,
         shown_class=request.GET.get("class", Class.CARRY),
+        shown_version=shown_version,
         classes=[(name, comparison.counts.get(name, 0)) for name in Class],
-        groups=grouped(_filtered(comparison, request.GET), PAGE_SIZE, ROWS_UNFOLDED),
-        can_pick=_can_pick(request),
+        is_filtered=bool(shown_version or request.GET.get("q")),
+        is_across=environments_of(comparison) is not None,
+        is_tree=is_tree,
+        groups=groups,
+        level=level_of(changes, [], 0, PAGE_SIZE) if is_tree else None,
+        listed=[id for group in groups for id in group.ids],
+        carry=carry.values_list("pk", flat=True),
         targets=_targets(request.user, comparison),
     )
 
 
 @page
 def group(request: Request, id: int, first: int) -> HttpResponse:
-    """The next rows of the group that begins with the change `first`."""
-    changes = _filtered(find(request.user, Comparison, id), request.GET)
-    rows = paged(request, changes.filter(group=find(request.user, ChangeRow, first).group))
-    return show(
-        request,
-        "parts/change_rows",
-        rows=rows.rows,
-        after=rows.next,
-        more_url=request.path if rows.next else None,
-        can_pick=_can_pick(request),
+    """The next rows of the group that holds the change `first`."""
+    comparison, name = (
+        find(request.user, Comparison, id),
+        find(request.user, ChangeRow, first).group,
     )
+    rows = paged(request, _filtered(comparison, request.GET).filter(group=name))
+    return _show_rows(request, "parts/group_rows", comparison, page=rows)
+
+
+@page
+def subtree(request: Request, id: int, first: int, depth: int) -> HttpResponse:
+    """What lies in the key or folder that is `depth` names along the path of the change `first`."""
+    comparison = find(request.user, Comparison, id)
+    top = find(request.user, ChangeRow, first).path.split("\\")[:depth]
+    skip = optional_number(request.GET.get("after")) or 0
+    level = level_of(_filtered(comparison, request.GET), top, skip, PAGE_SIZE)
+    return _show_rows(request, "parts/subtree", comparison, level=level, level_url=request.path)
+
+
+@page
+def check_pick(request: Request, id: int) -> HttpResponse:
+    comparison = find(request.user, Comparison, id)
+    warnings = split_units(comparison, _picked(request, comparison))
+    return show(request, "parts/splits", warnings=warnings)
 
 
 @action
 def pick(request: Request, id: int) -> str:
-    """A row that was shown counts by its own box; one that was not, by its group's."""
     user, form = request.user, request.POST
     comparison = find(user, Comparison, id)
-    firsts, shown, ticked = (
-        [number(text) for text in form.getlist(name)] for name in ("group", "shown", "change")
-    )
-    groups = comparison.changes.filter(pk__in=firsts).values("group")
-    picked = _filtered(comparison, form).filter(
-        Q(pk__in=ticked) | Q(group__in=groups) & ~Q(pk__in=shown)
-    )
+    take = Selection(_picked(request, comparison))
     with writing():
-        change_set, _ = comparisons.create_change_set(
-            user, form.get("title", ""), comparison, list(picked.values_list("pk", flat=True))
-        )
+        change_set, _ = change_sets.create_change_set(user, form.get("title", ""), comparison, take)
         if not form.get("vdisk"):
             return url_of("change_set", change_set.pk)
         vdisk = find(user, VDisk, number(form.get("vdisk")))
@@ -102,18 +131,35 @@ def change_set(request: Request, id: int) -> HttpResponse:
         "change_set",
         change_set=change_set,
         changes=paged(request, change_set.changes()),
+        versions=versions_of(change_set.comparison),
+        warnings=split_units(change_set.comparison, change_set.picked),
         targets=_targets(request.user, change_set.comparison),
     )
 
 
 def _filtered(comparison: Comparison, query: QueryDict) -> QuerySet[ChangeRow]:
-    changes = comparison.changes.all()
-    return filter_changes(changes, query.get("class", Class.CARRY), query.get("q", ""))
+    change_class, version = query.get("class", Class.CARRY), optional_number(query.get("version"))
+    return filter_changes(comparison.changes.all(), change_class, query.get("q", ""), version)
 
 
-def _can_pick(request: Request) -> bool:
-    is_carry = request.GET.get("class", Class.CARRY) == Class.CARRY
-    return is_carry and request.user.has_role("operator")
+def _picked(request: Request, comparison: Comparison) -> list[int]:
+    return id_ranges.parse(request.POST.get("picked", ""), sum(comparison.counts.values()))
+
+
+def _show_rows(
+    request: Request, template: str, comparison: Comparison, **context: object
+) -> HttpResponse:
+    is_operator = request.user.has_role("operator")
+    return show(
+        request,
+        template,
+        200,
+        comparison=comparison,
+        versions=versions_of(comparison),
+        is_operator=is_operator,
+        can_pick=is_operator and request.GET.get("class", Class.CARRY) in PICKABLE,
+        **context,
+    )
 
 
 def _targets(user: User, comparison: Comparison) -> list[VDisk]:
@@ -134,6 +180,8 @@ urlpatterns = [
     path("compare", compare, name="compare"),
     path("comparisons/<int:id>", comparison, name="comparison"),
     path("comparisons/<int:id>/groups/<int:first>", group, name="group"),
+    path("comparisons/<int:id>/subtrees/<int:first>/<int:depth>", subtree, name="subtree"),
+    path("comparisons/<int:id>/check", check_pick, name="check_pick"),
     path("comparisons/<int:id>/pick", pick, name="pick"),
     path("changes/<int:id>", change, name="change"),
     path("change-sets/<int:id>", change_set, name="change_set"),

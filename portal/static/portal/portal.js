@@ -31,51 +31,12 @@ document.addEventListener("htmx:configRequest", ({ detail }) => {
   }
 });
 
-// In the picker, a row that is not loaded follows its group's box. So that box stays ticked,
-// shown as mixed, while single rows are unticked.
-const rowBoxes = (group) => [...group.querySelectorAll("[name=change]")];
-const groupBox = (group) => group.querySelector("[name=group]");
-
-function countPicked() {
-  let picked = 0;
-  for (const group of document.querySelectorAll("#picker [data-count]")) {
-    const rows = rowBoxes(group);
-    const total = Number(group.dataset.count);
-    const ticked = rows.filter((row) => row.checked).length;
-    if (rows.length === total) groupBox(group).checked = ticked > 0;
-    const inGroup = ticked + (groupBox(group).checked ? total - rows.length : 0);
-    groupBox(group).indeterminate = inGroup > 0 && inGroup < total;
-    picked += inGroup;
-  }
-  const counter = document.getElementById("picked");
-  if (counter) counter.textContent = picked.toLocaleString();
-}
-
-function tickGroup(group, checked) {
-  for (const box of [groupBox(group), ...rowBoxes(group)]) box.checked = checked;
-}
-
-document.addEventListener("change", ({ target }) => {
-  if (target.name === "group") tickGroup(target.closest("[data-count]"), target.checked);
-  countPicked();
+// Typing a value for a conflict chooses it.
+document.addEventListener("input", ({ target }) => {
+  if (!target.matches("#conflicts textarea")) return;
+  target.closest("fieldset").querySelector("[value=typed]").checked = true;
 });
 
-document.addEventListener("click", ({ target }) => {
-  if (!target.dataset.pickAll) return;
-  for (const group of document.querySelectorAll("#picker [data-count]")) {
-    tickGroup(group, target.dataset.pickAll === "yes");
-  }
-  countPicked();
-});
-
-document.addEventListener("htmx:load", ({ target }) => {
-  const box = target.matches("tr") && target.querySelector("[name=change]");
-  if (box) box.checked = groupBox(target.closest("[data-count]")).checked;
-});
-
-for (const name of ["DOMContentLoaded", "htmx:afterSettle"]) {
-  document.addEventListener(name, countPicked);
-}
 for (const name of ["DOMContentLoaded", "htmx:afterSwap"]) {
   document.addEventListener(name, localiseTimes);
 }

@@ -1,0 +1,80 @@
+"""Environment values as a spreadsheet: a row for each name, a column for each environment."""
+
+import csv
+import io
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from portal.formats import text
+
+NAME, LINEAGE = "name", "lineage"
+_SEPARATORS = ",;\t|"
+
+
+class Cell(NamedTuple):
+    line: int
+    environment: str
+    lineage: str  # empty for the environment's own value
+    name: str
+    text: str
+
+
+def parse(data: bytes, environments: Collection[str]) -> list[Cell]:
+    """The cells that are filled. Raises ValueError, with the line, the cause and the next step."""
+    (start, header), *rows = _table(data)
+    columns = [title.lower() for title in header]
+    for title in filter(None, columns):
+        if title not in (NAME, LINEAGE, *environments):
+            raise ValueError(
+                f"Line {start}: the column “{title}” is no environment. "
+                f"Use {', '.join([NAME, *environments, LINEAGE])}."
+            )
+        if columns.count(title) > 1:
+            raise ValueError(f"Line {start}: there are two columns “{title}”. Keep one.")
+    cells: dict[tuple[str, ...], Cell] = {}
+    for line, row in rows:
+        if [title.lower() for title in row] == columns:
+            continue  # two files were joined
+        fields = dict(zip(columns, row, strict=False))
+        if any(it and not (at < len(columns) and columns[at]) for at, it in enumerate(row)):
+            raise ValueError(
+                f"Line {line} has a cell under no heading. Put quotes around text that holds a separator."
+            )
+        if any("\n" in it or "\r" in it for it in row):
+            raise ValueError(f"Line {line} has a line break in a cell. Give each value one line.")
+        name, lineage = fields.pop(NAME, "").lower(), fields.pop(LINEAGE, "")
+        if not name:
+            raise ValueError(f"Line {line} has no name. Give it one, or remove the line.")
+        for environment, words in fields.items():
+            cell = Cell(line, environment, lineage, name, words)
+            first = (
+                cells.setdefault((environment, lineage.casefold(), name), cell) if words else cell
+            )
+            if first.text != words:
+                raise ValueError(f"Lines {first.line} and {line} both set {name}. Keep one.")
+    if not cells:
+        raise ValueError("The file holds no value. Add a line for each name under the headings.")
+    return list(cells.values())
+
+
+def _table(data: bytes) -> list[tuple[int, list[str]]]:
+    """From the headings on, which tell the separator. A title may stand above them."""
+    decoded = text.decode(data)
+    if decoded is None:
+        raise ValueError("The file is not text. Save it from the spreadsheet as CSV.")
+    for separator in _SEPARATORS:
+        for at, (_, row) in enumerate(_rows(decoded.text, separator, strict=False)):
+            if NAME in map(str.lower, row) and sum(map(bool, row)) > 1:
+                return list(_rows(decoded.text, separator, strict=True))[at:]
+    raise ValueError("No line holds the headings. Begin with one such as: name,test,prod")
+
+
+def _rows(words: str, separator: str, strict: bool) -> Iterator[tuple[int, list[str]]]:
+    lines = io.StringIO(words, newline="")
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    try:
+        for row in reader:
+            if any(cells := [cell.strip() for cell in row]):
+                yield reader.line_num, cells
+    except csv.Error as problem:
+        raise ValueError(f"Line {reader.line_num}: {problem}. Check its quotes.") from None
