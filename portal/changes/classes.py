@@ -29,6 +29,7 @@ SAME_PERMISSIONS = "Same permissions, stored differently"
 SAME_DAMAGE = "Same damage on both sides"
 SEAL_EFFECT = "Seal effects"
 UNATTRIBUTED = "Unattributed"
+NEVER_WRITTEN = (TIMES_ONLY, SAME_DAMAGE, rulebook.OTHER_CONTROL_SETS)  # so no site rule applies
 BUILT_IN = (*RULES, TIMES_ONLY, SAME_PERMISSIONS, SAME_DAMAGE, SEAL_EFFECT, UNATTRIBUTED)
 
 _SERVICING, _DRIVERS = RULES[rulebook.SERVICING], RULES[rulebook.DRIVERS]
@@ -61,8 +62,9 @@ def _with_site_rules(change: Change, ruling: Ruling) -> Ruling:
     # What is unattributed may turn out to be carried, once the version that brought it is known.
     change_class = Class.CARRY if ruling.rule == UNATTRIBUTED else ruling.change_class
     rule = site_rules.in_force().classing(change.address, change_class)
-    is_idle = ruling.rule in (TIMES_ONLY, SAME_DAMAGE, rulebook.OTHER_CONTROL_SETS)
-    return Ruling(Class(rule.kind), rule.name) if rule and not is_idle else ruling
+    return (
+        Ruling(Class(rule.kind), rule.name) if rule and ruling.rule not in NEVER_WRITTEN else ruling
+    )
 
 
 class _Classifier:

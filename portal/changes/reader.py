@@ -1,6 +1,7 @@
 """Look-ups in one snapshot, by any case and through CurrentControlSet."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
 
@@ -111,6 +112,13 @@ class Reader:
     def entry(self, path: str) -> filelist.Entry | None:
         line = self._lines.get(fold(path))
         return filelist.parse(line) if line else None
+
+    def has_entry(self, path: str) -> bool:
+        return fold(path) in self._lines
+
+    def file_paths(self) -> Iterable[str]:
+        """Folded, and of folders too."""
+        return self._lines.keys()
 
     def entries_in(self, folder: str) -> list[filelist.Entry]:
         return [filelist.parse(line) for line in self._folders.get(fold(folder), ())]

@@ -65,11 +65,12 @@ class SiteRules:
 
 
 # Whatever shows an image's data must mask the site's secrets, so they are not left to each caller.
-_in_force: ContextVar[Callable[[], SiteRules]] = ContextVar("site_rules", default=cache(SiteRules))
+_in_force: ContextVar[Callable[[], SiteRules]] = ContextVar("site_rules")
+_NONE = SiteRules()
 
 
 def in_force() -> SiteRules:
-    return _in_force.get()()
+    return _in_force.get(lambda: _NONE)()
 
 
 @contextmanager

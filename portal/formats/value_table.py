@@ -38,7 +38,7 @@ def parse(data: bytes, environments: Collection[str]) -> list[Cell]:
         fields = dict(zip(columns, row, strict=False))
         if any(it and not (at < len(columns) and columns[at]) for at, it in enumerate(row)):
             raise ValueError(
-                f"Line {line} has a cell under no heading. Put quotes around text that holds a separator."
+                f"Line {line} has a cell under no heading. Put text with separators in quotes."
             )
         if any("\n" in it or "\r" in it for it in row):
             raise ValueError(f"Line {line} has a line break in a cell. Give each value one line.")
@@ -62,10 +62,12 @@ def _table(data: bytes) -> list[tuple[int, list[str]]]:
     decoded = text.decode(data)
     if decoded is None:
         raise ValueError("The file is not text. Save it from the spreadsheet as CSV.")
+    # Excel's plain CSV is in the Windows code page.
+    words = data.decode("cp1252", "replace") if decoded.encoding == "ascii" else decoded.text
     for separator in _SEPARATORS:
-        for at, (_, row) in enumerate(_rows(decoded.text, separator, strict=False)):
+        for at, (_, row) in enumerate(_rows(words, separator, strict=False)):
             if NAME in map(str.lower, row) and sum(map(bool, row)) > 1:
-                return list(_rows(decoded.text, separator, strict=True))[at:]
+                return list(_rows(words, separator, strict=True))[at:]
     raise ValueError("No line holds the headings. Begin with one such as: name,test,prod")
 
 

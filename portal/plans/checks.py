@@ -12,7 +12,8 @@ from portal.changes.patterns import Patterns
 from portal.changes.reader import Reader
 from portal.changes.states import has_contents
 from portal.formats import policy, registry, security, text
-from portal.hives import Unreadable, fold
+from portal.hives import fold
+from portal.plans.dependencies import MISSING_FILE, exists
 from portal.plans.draft import Draft
 from portal.plans.ledger import Ledger, shown, shown_path
 from portal.plans.library import Library
@@ -140,13 +141,13 @@ def _check_references(
         return
     if "file" in roles:
         files = paths.files_named_in(registry.string(after.data))[:1]
-        if any(not _exists(draft, Address(VOLUME, file)) for file in files):
-            ledger.warn("Names a file that the target lacks and no pick brings", shown(address))
+        if any(not exists(draft, Address(VOLUME, file)) for file in files):
+            ledger.warn(MISSING_FILE, shown(address))
         return
     old = registry.strings(before.data) if isinstance(before, ValueState) else []
     for name in strings:
         if name and name not in old:
-            if _exists(draft, Address("SYSTEM", rf"{paths.SERVICES}\{name}")):
+            if exists(draft, Address("SYSTEM", rf"{paths.SERVICES}\{name}")):
                 continue
             if "filter" in roles:
                 reason = (
@@ -157,10 +158,3 @@ def _check_references(
             else:
                 message = "Depends on a service that the target lacks and no pick brings"
                 ledger.warn(message, f"{shown_path(address)} on {name}")
-
-
-def _exists(draft: Draft, address: Address) -> bool:
-    try:
-        return address.path.count("\\") < 100 and draft.slot(address).state is not None
-    except Unreadable:
-        return False

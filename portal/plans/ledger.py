@@ -31,7 +31,7 @@ class Ledger:
         self._resolutions, self._key = resolutions, naming_key
         self.conflicts: dict[str, Conflict] = {}
         self.obstacles: dict[Obstacle, None] = {}
-        self._warnings: dict[str, dict[str, None]] = {}
+        self._warnings: dict[tuple[str, int], dict[str, None]] = {}
 
     def conflict(
         self, address: Address, reason: str, sides: Sequence[Side], choices: tuple[Choice, ...]
@@ -60,14 +60,14 @@ class Ledger:
     def block(self, gate: str, path: str, reason: str) -> None:
         self.obstacles[Obstacle(gate, masking.printable(path), masking.printable(reason))] = None
 
-    def warn(self, message: str, example: str) -> None:
+    def warn(self, message: str, example: str, limit: int = _EXAMPLES) -> None:
         """Warnings with one message become one, which names the first few examples."""
-        self._warnings.setdefault(message, {})[example] = None
+        self._warnings.setdefault((message, limit), {})[example] = None
 
     def warnings(self) -> list[str]:
         return [
-            masking.printable(f"{message}: {some(list(examples))}.")
-            for message, examples in self._warnings.items()
+            masking.printable(f"{message}: {some(list(examples), limit)}.")
+            for (message, limit), examples in self._warnings.items()
         ]
 
 

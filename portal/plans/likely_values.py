@@ -20,17 +20,18 @@ def differing_names(
     first: str, second: str, environments: tuple[str, str]
 ) -> Iterator[tuple[str, str]]:
     """Pairs of words that stand in the same place, and look like hosts, shares or databases."""
-    lines = first.splitlines(), second.splitlines()
+    same = set(first.splitlines()) & set(second.splitlines())
     one, other = (
-        _WORD.findall("\n".join(line for line in own if line not in same))[:MOST_WORDS]
-        for same in [set(lines[0]) & set(lines[1])]
-        for own in lines
+        _WORD.findall("\n".join(it for it in side.splitlines() if it not in same))[:MOST_WORDS]
+        for side in (first, second)
     )
     matcher = SequenceMatcher(None, [*map(fold, one)], [*map(fold, other)], autojunk=False)
     for tag, start, end, other_start, other_end in matcher.get_opcodes():
         if tag == "replace" and end - start == other_end - other_start:
             for pair in zip(one[start:end], other[other_start:other_end], strict=True):
-                if all(map(_is_name, pair)) and any(map(_is_telling, pair, environments)):
+                if all(map(_is_name, pair)) and any(
+                    map(_is_telling, pair, environments, strict=True)
+                ):
                     yield pair
 
 

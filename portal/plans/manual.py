@@ -3,14 +3,18 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
 from portal.changes import inventory, masking, paths
 from portal.changes.model import VOLUME, Change, Class, FileState
+from portal.changes.reader import Reader
 from portal.changes.rulebook import DRIVERS, RULES, SERVICING
+from portal.changes.site_rules import in_force
 from portal.plans.codec import short_id
 from portal.plans.draft import Slot
+from portal.plans.evidence import evidence_of
 from portal.plans.ledger import some
-from portal.plans.model import ManualStep, Source
+from portal.plans.model import Evidence, ManualStep, Proof, Source
 
 _UPDATE = re.compile(r"(?<![a-z])KB\d{6,7}|RollupFix", re.IGNORECASE)
 _INF = re.compile(r"\\(?:FileRepository|DriverPackages)\\([^\\]+?\.inf)_", re.IGNORECASE)
@@ -18,18 +22,25 @@ _INF = re.compile(r"\\(?:FileRepository|DriverPackages)\\([^\\]+?\.inf)_", re.IG
 
 def manual_steps(sources: Sequence[Source], key: bytes) -> list[ManualStep]:
     held: dict[str, dict[object, Change]] = defaultdict(dict)
+    evidence: dict[str, dict[object, list[Evidence]]] = defaultdict(dict)
     for source in sources:
+        image = Reader(source.after)
         for pick in (*source.manual, *source.picks):
             if pick.verdict.change_class is Class.MANUAL:
-                change = pick.change
+                change, rule = pick.change, pick.verdict.rule
                 place = change.kind, paths.identity(change.address), change.address.element
-                held[pick.verdict.rule][place] = change
+                held[rule][place] = change
+                evidence[rule][place] = list(evidence_of(rule, change, image))
+    instructions = {it.name: it.instruction for it in (*in_force().rules, *RULES.values())}
     steps = []
     for rule, changes in sorted(held.items()):
+        expected = tuple(sorted(set(chain.from_iterable(evidence[rule].values()))))
         names = sorted({name for change in changes.values() for name in _names(rule, change)})
+        names += [f"{it.name} {it.detail}" for it in expected if it.proof is Proof.PROGRAM]
         title = masking.printable(f"{rule}: {some(names, 5)}" if names else rule)
-        instruction = RULES[rule].instruction if rule in RULES else "Repeat it in the new version."
-        steps.append(ManualStep(short_id(key, rule, names), title, instruction, len(changes)))
+        instruction = instructions.get(rule, "Repeat it in the new version.")
+        id = short_id(key, rule, names, expected)
+        steps.append(ManualStep(id, title, instruction, len(changes), expected))
     return steps
 
 

@@ -83,12 +83,28 @@ class Obstacle:
     reason: str  # the cause and the next step
 
 
+class Proof(StrEnum):
+    PACKAGE = "package"
+    PROGRAM = "program"
+    FILE = "file"
+    SERVICE = "service"
+    NO_SERVICE = "no_service"
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class Evidence:
+    proof: Proof
+    name: str
+    detail: str  # a program's version or a driver's hash
+
+
 @dataclass(frozen=True, slots=True)
 class ManualStep:
     id: str
     title: str
     instruction: str
     changes: int
+    evidence: tuple[Evidence, ...] = ()  # a capture that shows all of it ticks the step
 
 
 class Outcome(StrEnum):

@@ -6,10 +6,11 @@ from portal.changes.compare import hashes
 from portal.changes.image import Image
 from portal.changes.model import FileState
 from portal.changes.reader import Reader
-from portal.plans import checks, strangers
+from portal.plans import checks, dependencies, strangers
 from portal.plans.codec import digest
 from portal.plans.draft import Draft
 from portal.plans.editor import Editor
+from portal.plans.hosts import warn_of_unknown_hosts
 from portal.plans.ledger import Ledger, essence
 from portal.plans.leftovers import leftovers_in, search_for
 from portal.plans.library import Library
@@ -41,8 +42,9 @@ def make_plan(
     operations = [operation for operation, _ in writes]
     checks.check_target(draft.target, operations, ledger)
     checks.check_writes(draft, operations, library, ledger)
-    strangers.warn_of_unknown_hosts(
-        operations, draft.target, target_values.values(), library, ledger
+    source_values = {text for source in sources for text in source.values.values()}
+    warn_of_unknown_hosts(
+        operations, draft.target, target_values.values(), source_values, library, ledger
     )
     leftovers = leftovers_in(operations, library)
     leftovers += strangers.unknown_accounts(operations, draft.target, target_values.values())
@@ -84,7 +86,9 @@ def _replay(
         ledger.block("leftovers", f"Environment value {name}", problem)
     editor = Editor(source, draft, Rewriter.of(values, library), ledger)
     respeller = Rewriter({target: target for target in values.targets}, library)
+    dependencies.warn_of_programs(editor, source.picks)
     outcomes = Replay(editor, Merge(editor, respeller)).run(source.picks)
     written = [pick for pick in source.picks if outcomes[pick.id] is Outcome.WRITTEN]
     checks.check_source(editor.before, editor.after, written, ledger)
+    dependencies.warn_of_files(editor, written)
     return outcomes

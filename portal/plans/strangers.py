@@ -1,31 +1,21 @@
-"""Accounts and hosts that a plan names, that no value covers, and that the target never held."""
+"""Accounts that a plan names, that no value covers, and that the target never held."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from portal.changes import masking, paths
-from portal.changes.keeping import is_text_path
-from portal.changes.model import FileState, ValueState
+from portal.changes.model import ValueState
 from portal.changes.reader import Reader
-from portal.formats import registry, security, text
+from portal.formats import security
 from portal.plans.codec import short_id
-from portal.plans.ledger import Ledger, shown_path
-from portal.plans.library import SMALL, Library
+from portal.plans.ledger import shown_path
 from portal.plans.model import Leftover, Operation
-from portal.plans.search import Search
 
 _DOMAIN_SID = re.compile(r"S-1-5-21(?:-\d{1,10}){3,4}")
 _BINARY_SID = re.compile(rb"\x01\x05\0\0\0\0\0\x05\x15\0\0\0.{16}", re.DOTALL)
 _TEXT_SID = re.compile(rb"S-1-5-21(?:-\d{1,10}){3,4}")
-_HOST = re.compile(
-    r"(?:(?<![\w\\:.%])\\\\+|://|\b(?:server|data source|host)\s*=\s*(?:tcp:)?)"
-    r"([a-z0-9][a-z0-9_-]*(?:\.[a-z0-9_-]+)*)"
-)
-_NAMESPACE = re.compile(r"""(?:xmlns[:\w]*|schemalocation)\s*=\s*["'][^"']*""")
-_MOST_HOSTS = 50
-_BLOCK = 1024 * 1024
 
 
 def unknown_accounts(
@@ -81,44 +71,3 @@ def _sids_in(data: bytes) -> set[str]:
 def _sids_held(target: Reader) -> set[str]:
     stores = [*map(target.hive_bytes, target.image.hives), *target.descriptors.values()]
     return {sid for data in stores for sid in _sids_in(data)}
-
-
-def warn_of_unknown_hosts(
-    operations: Sequence[Operation],
-    target: Reader,
-    values: Iterable[str],
-    library: Library,
-    ledger: Ledger,
-) -> None:
-    """The name that nobody thought to give a value is the one that causes the outage."""
-    named: dict[str, str] = {}
-    known = {"localhost", "127.0.0.1"}
-    for operation in operations:
-        if found := set(_hosts(operation, operation.after, library)):
-            known.update(_hosts(operation, operation.before, library))
-            for host in sorted(found):
-                named.setdefault(host, shown_path(operation.address))
-    hosts = [host for host in named if host not in known]
-    # Past the limit, hosts are listed without first being looked for in the target.
-    search = Search({host: host for host in hosts[:_MOST_HOSTS]}, ())
-    if search:
-        for data in [*map(target.hive_bytes, target.image.hives), " ".join(values).encode()]:
-            chunks = (data[start : start + _BLOCK] for start in range(0, len(data), _BLOCK))
-            known.update(hit.value_name for hit in search.in_chunks(chunks).leftovers)
-    for host in hosts:
-        if host not in known:
-            message = "Hosts that the target's registry does not name and no value covers"
-            ledger.warn(message, f"{host} (in {named[host]})")
-
-
-def _hosts(operation: Operation, state: object, library: Library) -> Iterator[str]:
-    address = operation.address
-    if isinstance(state, ValueState) and state.type in registry.STRING_TYPES:
-        words = f"{address.name}={registry.decode(state.data)}"
-    elif isinstance(state, FileState) and is_text_path(address.path) and state.size <= SMALL:
-        decoded = text.decode(library.read(state) or b"")
-        words = decoded.text if decoded else ""
-    else:
-        return
-    if _HOST.search(words.lower()) and not masking.is_secret(address):
-        yield from _HOST.findall(_NAMESPACE.sub("", masking.mask(words).lower()))

@@ -2,8 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
-from itertools import accumulate
-from os.path import commonprefix
+from itertools import accumulate, takewhile
 
 from django.db.models import Q, QuerySet
 
@@ -79,7 +78,9 @@ def level_of(changes: QuerySet[ChangeRow], top: list[str], skip: int, size: int)
 
 def _subtree(members: list[_Member], depth: int) -> Bundle:
     """It reaches down as far as all of its changes go the same way."""
-    names = commonprefix([path.split("\\") for path in {path for _, path, _ in members}])
+    paths = [path.split("\\") for path in {path for _, path, _ in members}]
+    ends = zip(min(paths), max(paths), strict=False)
+    names = [name for name, _ in takewhile(lambda pair: pair[0] == pair[1], ends)]
     name = "\\".join(names[depth:])
     return _bundle(f"C:{name}" if depth == 0 and not names[0] else name, members, len(names))
 

@@ -9,6 +9,7 @@ from functools import lru_cache
 from django.db.models import QuerySet
 
 from portal.changes import drafting, paths, rulebook
+from portal.changes.classes import NEVER_WRITTEN
 from portal.changes.model import Address, Class, Kind, Op
 from portal.changes.site_rules import Rule, RuleKind, SiteRules
 from portal.errors import Invalid
@@ -87,6 +88,8 @@ def preview(user: User, kind: RuleKind, typed: list[str]) -> Preview:
     patterns = tidy_patterns(kind, typed)
     each = SiteRules([Rule(pattern, kind, (pattern,)) for pattern in patterns])
     rows = visible(user, ChangeRow).filter(change_class__in=kind.takes_from).order_by("-pk")
+    if kind is not RuleKind.SECRET:
+        rows = rows.exclude(rule__in=NEVER_WRITTEN)
     newest = rows.values_list("pk", "group", "path", "name", "element", "rule")[:PREVIEWED]
     groups, idle = Counter[str](), dict.fromkeys(patterns)
     places: dict[Address, int] = {}

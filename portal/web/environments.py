@@ -39,12 +39,12 @@ class ValuesField(forms.CharField):
 
     def clean(self, value: Any) -> Any:
         values = {}
-        for number, line in enumerate(super().clean(value).splitlines(), start=1):
+        for at, line in enumerate(super().clean(value).splitlines(), start=1):
             name, equals, text = (part.strip() for part in line.partition("="))
             if name and not equals:
-                raise forms.ValidationError(f"Line {number} has no =. Write it as name = text.")
+                raise forms.ValidationError(f"Line {at} has no =. Write it as name = text.")
             if name in values:
-                raise forms.ValidationError(f"Line {number} names {name} again. Give it once.")
+                raise forms.ValidationError(f"Line {at} names {name} again. Give it once.")
             if equals:
                 values[name] = text
         return values

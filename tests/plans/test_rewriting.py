@@ -167,7 +167,7 @@ def test_a_host_that_no_value_covers_draws_a_warning(base):
     after = base.copy().set(APP, A=r"\\forgotten\x", B="https://known.corp/", Server="sql-test1")
     after.write(r"\a.config", b'<a xmlns="http://schemas.example/" c="Data Source=10.1.2.3;" />')
     [warning] = plan(base, after, base.copy().set(r"SOFTWARE\Own", Url="KNOWN.corp")).warnings
-    assert warning.endswith(rf": 10.1.2.3 (in \a.config), forgotten (in {APP}).")
+    assert warning.endswith(rf": 10.1.2.3 (in \a.config), \\forgotten\x (in {APP}).")
 
 
 def test_a_rewritten_task_must_be_registered_again(base):

@@ -6,6 +6,7 @@ from portal.actions.captures import adopt_snapshot, link_copies, save_inspection
 from portal.actions.comparisons import compare_snapshots
 from portal.actions.findings import save_verdict
 from portal.actions.hand_over import inspect_hand_over, starting_point
+from portal.actions.manual_steps import steps_seen_in, tick_from_evidence
 from portal.actions.planning import replan_stale
 from portal.actions.scans import trace_silent_changes
 from portal.actions.store import store_bytes
@@ -61,8 +62,10 @@ def capture(
     start = starting_point(snapshot)
     if start and start != snapshot:
         inspect_hand_over(snapshot, start)
+    done = steps_seen_in(snapshot), steps_seen_in(version.snapshot)
     with run.writing():
         adopt_snapshot(run.job, snapshot, is_final, since_parent.pk if since_parent else None)
+        tick_from_evidence(run.job, snapshot, *done)
         replan_stale(version.vdisk)
         trace_silent_changes(version, silent)
     if is_news:
