@@ -85,7 +85,7 @@ class SelectionIn(In):
     subtrees: list[Text] | None = Field(None, description="Paths of keys and folders, likewise")
 
     def selection(self) -> Selection | None:
-        if self.changes is self.groups is self.subtrees is None:
+        if (self.changes, self.groups, self.subtrees) == (None, None, None):
             return None
         return Selection(self.changes or (), self.groups or (), self.subtrees or ())
 
@@ -95,7 +95,7 @@ class ChangeSetIn(SelectionIn):
 
     title: Text
     comparison: Id
-    without: SelectionIn = SelectionIn()
+    without: SelectionIn | None = None
 
 
 class ChangeFilter(Paging):
@@ -136,8 +136,9 @@ def list_groups(request: Request, id: int) -> object:
 @router.post("/change-sets", response={202: Created})
 def create_change_set(request: Request, body: ChangeSetIn) -> object:
     comparison = find(request.auth, Comparison, body.comparison)
+    leave = body.without.selection() if body.without else None
     created, job = change_sets.create_change_set(
-        request.auth, body.title, comparison, body.selection(), body.without.selection()
+        request.auth, body.title, comparison, body.selection(), leave
     )
     return started(job, id=created.pk)
 

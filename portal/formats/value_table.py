@@ -2,12 +2,15 @@
 
 import csv
 import io
+import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from portal.formats import text
 
 NAME, LINEAGE = "name", "lineage"
+# Any other column is refused, since it may be a misspelt environment.
+_REMARKS = re.compile(r"(?:comment|description|note|remark)s?")
 _SEPARATORS = ",;\t|"
 
 
@@ -24,7 +27,7 @@ def parse(data: bytes, environments: Collection[str]) -> list[Cell]:
     (start, header), *rows = _table(data)
     columns = [title.lower() for title in header]
     for title in filter(None, columns):
-        if title not in (NAME, LINEAGE, *environments):
+        if title not in (NAME, LINEAGE, *environments) and not _REMARKS.fullmatch(title):
             raise ValueError(
                 f"Line {start}: the column “{title}” is no environment. "
                 f"Use {', '.join([NAME, *environments, LINEAGE])}."
@@ -40,12 +43,13 @@ def parse(data: bytes, environments: Collection[str]) -> list[Cell]:
             raise ValueError(
                 f"Line {line} has a cell under no heading. Put text with separators in quotes."
             )
-        if any("\n" in it or "\r" in it for it in row):
-            raise ValueError(f"Line {line} has a line break in a cell. Give each value one line.")
         name, lineage = fields.pop(NAME, "").lower(), fields.pop(LINEAGE, "")
         if not name:
             raise ValueError(f"Line {line} has no name. Give it one, or remove the line.")
-        for environment, words in fields.items():
+        for environment in environments:
+            words = fields.get(environment, "")
+            if "\n" in words or "\r" in words:
+                raise ValueError(f"Line {line} has a line break in a value. Remove it.")
             cell = Cell(line, environment, lineage, name, words)
             first = (
                 cells.setdefault((environment, lineage.casefold(), name), cell) if words else cell

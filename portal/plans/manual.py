@@ -8,7 +8,7 @@ from itertools import chain
 from portal.changes import inventory, masking, paths
 from portal.changes.model import VOLUME, Change, Class, FileState
 from portal.changes.reader import Reader
-from portal.changes.rulebook import DRIVERS, RULES, SERVICING
+from portal.changes.rulebook import DRIVERS, SERVICING, shipped
 from portal.changes.site_rules import in_force
 from portal.plans.codec import short_id
 from portal.plans.draft import Slot
@@ -31,7 +31,7 @@ def manual_steps(sources: Sequence[Source], key: bytes) -> list[ManualStep]:
                 place = change.kind, paths.identity(change.address), change.address.element
                 held[rule][place] = change
                 evidence[rule][place] = list(evidence_of(rule, change, image))
-    instructions = {it.name: it.instruction for it in (*in_force().rules, *RULES.values())}
+    instructions = {it.name: it.instruction for it in (*in_force().rules, *shipped())}
     steps = []
     for rule, changes in sorted(held.items()):
         expected = tuple(sorted(set(chain.from_iterable(evidence[rule].values()))))

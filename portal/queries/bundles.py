@@ -40,7 +40,7 @@ type _Member = tuple[int, str, int | None]  # id, group or path, version
 
 
 def groups_of(changes: QuerySet[ChangeRow]) -> list[Bundle]:
-    members = defaultdict(list)
+    members: dict[str, list[_Member]] = defaultdict(list)
     for member in changes.order_by("pk").values_list("pk", "group", "version"):
         members[member[1]].append(member)
     return [_bundle(name, members[name]) for name in sorted(members, key=str.casefold)]

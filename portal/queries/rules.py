@@ -43,8 +43,8 @@ def address_of(path: str, name: str | None, element: str | None = None, rule: st
 
 
 def addresses_of(changes: QuerySet[ChangeRow]) -> Iterator[tuple[int, Address]]:
-    for pk, *shown in changes.values_list("pk", "path", "name", "element", "rule"):
-        yield pk, address_of(*shown)
+    for row in changes.values_list("pk", "path", "name", "element", "rule"):
+        yield row[0], address_of(*row[1:])
 
 
 def rules_touching(comparison: Comparison, rules: SiteRules) -> list[Rule]:
@@ -93,8 +93,8 @@ def preview(user: User, kind: RuleKind, typed: list[str]) -> Preview:
     newest = rows.values_list("pk", "group", "path", "name", "element", "rule")[:PREVIEWED]
     groups, idle = Counter[str](), dict.fromkeys(patterns)
     places: dict[Address, int] = {}
-    for pk, group, *shown in newest:
-        address = address_of(*shown)
+    for pk, group, path, name, element, row_rule in newest:
+        address = address_of(path, name, element, row_rule)
         if covering := each.covering(address):
             groups[group] += 1
             if len(places) < PREVIEW_ROWS:

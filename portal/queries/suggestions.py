@@ -54,7 +54,8 @@ def suggest_values(comparison: Comparison) -> list[SuggestedValue]:
         for pair in differing_names(rewriter.text(before), after, names):
             if fold(pair[0]) not in known:
                 found[fold(pair[0]), fold(pair[1])].append((place, pair))
-    taken, suggestions = {*own, *other}, {}
+    taken = {*own, *other}
+    suggestions: dict[str, SuggestedValue] = {}
     for (text, _), hits in sorted(found.items(), key=lambda item: -len(item[1])):
         if text not in suggestions and len(suggestions) < MOST_SUGGESTIONS:
             places = list(dict.fromkeys(place for place, _ in hits))

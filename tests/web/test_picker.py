@@ -74,6 +74,7 @@ def test_a_site_teaches_the_portal_its_noise_secrets_and_values(site, browser, t
     )
     lineage.console_version(lineage.test, boot(2))
     promotion = lineage.plan(boot(3, Seed="test-lantern", Enrolment=7, Driver=2))
+    assert "lantern" in str(promotion["conflicts"])
     later = site.viewer.get(f"/change-sets/{promotion['change_sets'][0]}")["comparison"]
     versions = lineage.test.versions()
     booted = site.operator.do("/comparisons", before=versions[0]["id"], after=versions[1]["id"])
@@ -92,7 +93,6 @@ def test_a_site_teaches_the_portal_its_noise_secrets_and_values(site, browser, t
     wide = {"name": "Wide", "patterns": [r"HKLM\SOFTWARE\Micro*"]}
     site.approver.refused(403, "/rules", **wide)
     assert "narrower" in site.admin.refused(422, "/rules", **wide)["detail"]
-    assert "lantern" in str(promotion["conflicts"])
     add(name="Enrolment", kind="identity", patterns=[rf"HKLM\{AGENT}:Enrolment"])
     add(name="Agent driver", kind="manual", patterns=[f"{AGENT}:Driver"], instruction="Reinstall.")
     add(name="Seed", kind="secret", patterns=[f"{AGENT}:seed"])

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from portal.actions.comparisons import compare_snapshots
 from portal.changes.model import Class
-from portal.models import ChangeSet, Promotion
+from portal.models import ChangeSet, Comparison, Promotion
 from portal.plans.model import Source
 from portal.plans.planner import make_plan
 from portal.queries.images import image_of, picks_of
@@ -24,7 +24,7 @@ def plan(run: Run, promotion: Promotion, basis: Basis) -> Planned:
 
 def _splits(change_sets: Iterable[ChangeSet]) -> list[str]:
     """Change sets from one comparison may complete each other."""
-    picked = defaultdict(list)
+    picked: dict[Comparison, list[int]] = defaultdict(list)
     for change_set in change_sets:
         picked[change_set.comparison] += change_set.picked
     return [warning for pair in picked.items() for warning in split_units(*pair)]
