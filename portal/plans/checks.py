@@ -25,6 +25,7 @@ _REFERENCES = Patterns(
     [
         (r"SYSTEM\*\Control\Class\*:{Upper,Lower}Filters", "filter"),
         (r"SYSTEM\*\Services\*:DependOnService", "service"),
+        (r"<WindowsNT>\Svchost:*", "service"),
         (r"SYSTEM\*\Services\*{,\Parameters}:{ImagePath,ServiceDll}", "file"),
         (
             r"<CurrentVersion>\Installer\UserData\*\Products\*\InstallProperties:LocalPackage",

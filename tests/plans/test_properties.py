@@ -8,29 +8,15 @@ from portal.plans.planner import make_plan
 from portal.plans.verify import verify
 from tests.changes.images import PROD, Disk, Store, source
 from tests.plans.promoting import resolving
+from tests.plans.trees import CONTAINER, FOLDERS, KEYS, LEAVES, NAMES, TEXTS, edited, merged
 
-KEYS, FOLDERS, CONTAINER = r"SOFTWARE\Tree", r"\Tree", object()
-
-containers = st.lists(st.sampled_from(["a", "b", "{}"]), max_size=3).map(tuple)
-leaves = st.sampled_from(["x.txt", "{}.txt"])
-texts = st.sampled_from(["one", "two", "at {};", "{}0"])
+containers = st.lists(st.sampled_from(NAMES), max_size=3).map(tuple)
+leaves = st.sampled_from(LEAVES)
+texts = st.sampled_from(TEXTS)
 edits = st.lists(
     st.tuples(st.sampled_from([KEYS, FOLDERS]), containers, st.none() | leaves, st.none() | texts),
     max_size=8,
 )
-
-
-def edited(tree, changes):
-    """A tree maps tuples of names to text, or to CONTAINER. No text means removal."""
-    tree = dict(tree)
-    for root, names, leaf, text in changes:
-        path = (root, *names, leaf) if leaf else (root, *names)
-        if text:
-            tree |= {(root, *names[:depth]): CONTAINER for depth in range(len(names) + 1)}
-            tree[path] = text if leaf else CONTAINER
-        elif len(path) > 1:
-            tree = {other: it for other, it in tree.items() if other[: len(path)] != path}
-    return tree
 
 
 def on_disk(tree, store, host):
@@ -47,26 +33,6 @@ def on_disk(tree, store, host):
         else:
             disk.write(full, text.encode())
     return disk
-
-
-def merged(base, theirs, ours, winner):
-    """The result, and whether it took a winner to reach it."""
-    result, clashed = dict(ours), False
-    changed = [path for path in base | theirs if base.get(path) != theirs.get(path)]
-    for path in sorted(changed, key=len, reverse=True):
-        old, new = base.get(path), theirs.get(path)
-        beneath = [other for other in result if other[: len(path)] == path and other != path]
-        if ours.get(path) == new:
-            continue
-        if ours.get(path) != old or (new is None and beneath):
-            clashed = True
-            if winner == "ours":
-                continue
-        if new is None:
-            result = {other: it for other, it in result.items() if other[: len(path)] != path}
-        else:
-            result |= {path[:depth]: CONTAINER for depth in range(1, len(path))} | {path: new}
-    return result, clashed
 
 
 @settings(derandomize=True, deadline=None, max_examples=250)
