@@ -252,6 +252,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("counts", models.JSONField(default=dict)),
+                ("basis", models.CharField(default="")),
                 (
                     "blob",
                     models.ForeignKey(
@@ -652,6 +653,43 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="service_reading",
                         to="portal.server",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="SiteRule",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=100, unique=True)),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("identity", "identity"),
+                            ("manual", "manual"),
+                            ("noise", "noise"),
+                            ("secret", "secret"),
+                        ]
+                    ),
+                ),
+                (
+                    "patterns",
+                    django.contrib.postgres.fields.ArrayField(base_field=models.TextField()),
+                ),
+                ("instruction", models.TextField(blank=True, max_length=1000)),
+                ("saved_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "saved_by",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
                     ),
                 ),
             ],
@@ -1324,6 +1362,52 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
+        migrations.CreateModel(
+            name="ChangeRow",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("kind", models.CharField()),
+                ("op", models.CharField()),
+                ("path", models.TextField()),
+                ("name", models.TextField(null=True)),
+                ("before_text", models.TextField()),
+                ("after_text", models.TextField()),
+                ("offset", models.BigIntegerField()),
+                ("length", models.IntegerField()),
+                ("element", models.TextField(null=True)),
+                ("change_class", models.CharField()),
+                ("rule", models.CharField()),
+                ("group", models.TextField()),
+                ("unit", models.TextField()),
+                (
+                    "comparison",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="changes",
+                        to="portal.comparison",
+                    ),
+                ),
+                (
+                    "version",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="portal.version",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "change",
+            },
+        ),
         migrations.AddField(
             model_name="acceptance",
             name="version",
@@ -1351,46 +1435,6 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
-        ),
-        migrations.CreateModel(
-            name="ChangeRow",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("kind", models.CharField()),
-                ("op", models.CharField()),
-                ("path", models.TextField()),
-                ("name", models.TextField(null=True)),
-                ("before_text", models.TextField()),
-                ("after_text", models.TextField()),
-                ("offset", models.BigIntegerField()),
-                ("length", models.IntegerField()),
-                ("element", models.TextField(null=True)),
-                ("change_class", models.CharField()),
-                ("rule", models.CharField()),
-                ("group", models.TextField()),
-                (
-                    "comparison",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="changes",
-                        to="portal.comparison",
-                    ),
-                ),
-            ],
-            options={
-                "verbose_name": "change",
-                "indexes": [
-                    models.Index(
-                        fields=["comparison", "change_class", "id"],
-                        name="portal_chan_compari_341845_idx",
-                    )
-                ],
-            },
         ),
         pgtrigger.migrations.AddTrigger(
             model_name="auditevent",
@@ -1497,6 +1541,12 @@ class Migration(migrations.Migration):
                 models.F("number"),
                 condition=models.Q(("deleted_at", None)),
                 name="one_live_version",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="changerow",
+            index=models.Index(
+                fields=["comparison", "change_class", "id"], name="portal_chan_compari_341845_idx"
             ),
         ),
         migrations.AddConstraint(

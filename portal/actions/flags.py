@@ -3,7 +3,7 @@
 from django.utils import timezone
 
 from portal.actions.audit import record, writing
-from portal.actions.comparisons import create_change_set
+from portal.actions.change_sets import create_change_set
 from portal.actions.promotions import create_promotion
 from portal.errors import Refused
 from portal.models import Flag, Job, Promotion, Role, User
