@@ -265,6 +265,65 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="DonorSearch",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("kind", models.CharField()),
+                ("path", models.TextField()),
+                ("message", models.TextField()),
+                ("identity", models.CharField()),
+                ("is_needed", models.BooleanField(default=True)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "created_by",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Donor",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "relation",
+                    models.CharField(
+                        choices=[
+                            ("earlier", "Earlier version"),
+                            ("environment", "Other environment"),
+                            ("sibling", "Sibling lineage"),
+                            ("none", "No donor"),
+                        ]
+                    ),
+                ),
+                ("extent", models.CharField()),
+                ("effects", models.JSONField()),
+                ("leftover_count", models.IntegerField()),
+                ("refusal", models.TextField(blank=True)),
+                (
+                    "search",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="donors",
+                        to="portal.donorsearch",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Job",
             fields=[
                 (
@@ -329,6 +388,16 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.AddField(
+            model_name="donorsearch",
+            name="job",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to="portal.job",
+            ),
         ),
         migrations.CreateModel(
             name="ChangeSet",
@@ -439,6 +508,8 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("healed_hives", models.JSONField(default=dict)),
+                ("packed_loads", models.TextField(default="{}")),
+                ("effects", models.JSONField(default=dict)),
                 ("digest", models.CharField()),
                 ("operation_count", models.IntegerField()),
                 ("bytes_written", models.BigIntegerField()),
@@ -486,6 +557,125 @@ class Migration(migrations.Migration):
             options={
                 "abstract": False,
             },
+        ),
+        migrations.CreateModel(
+            name="Promotion",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[("changes", "Changes"), ("repair", "Repair"), ("copy", "Copy")],
+                        default="changes",
+                    ),
+                ),
+                ("title", models.TextField()),
+                ("keeps_rolled_back", models.BooleanField(default=False)),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("planning", "Planning"),
+                            ("planned", "Planned"),
+                            ("approved", "Approved"),
+                            ("applying", "Applying"),
+                            ("verified", "Verified"),
+                            ("released", "Released"),
+                            ("failed", "Failed"),
+                            ("discarded", "Discarded"),
+                            ("rolled_back", "Rolled Back"),
+                        ],
+                        default="planning",
+                    ),
+                ),
+                ("failure", models.TextField(blank=True)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("ticket", models.CharField(blank=True)),
+                ("window_opens", models.DateTimeField(null=True)),
+                ("window_closes", models.DateTimeField(null=True)),
+                ("resolutions", portal.models.encryption.EncryptedTextField(default="{}")),
+                ("approved_digest", models.CharField(blank=True)),
+                ("overrides", models.JSONField(default=dict)),
+                ("waivers", models.JSONField(default=dict)),
+                (
+                    "ticked_steps",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.CharField(), default=list
+                    ),
+                ),
+                (
+                    "approved_by",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "change_sets",
+                    models.ManyToManyField(related_name="promotions", to="portal.changeset"),
+                ),
+                (
+                    "created_by",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                ("editors", models.ManyToManyField(related_name="+", to=settings.AUTH_USER_MODEL)),
+                (
+                    "job",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="portal.job",
+                    ),
+                ),
+                (
+                    "plan",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="portal.plan",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Repair",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "donor",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="repairs",
+                        to="portal.donor",
+                    ),
+                ),
+                (
+                    "promotion",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="repair",
+                        to="portal.promotion",
+                    ),
+                ),
+            ],
         ),
         migrations.CreateModel(
             name="RightsChange",
@@ -735,6 +925,16 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
+        migrations.AddField(
+            model_name="promotion",
+            name="verified",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to="portal.snapshot",
+            ),
+        ),
         migrations.CreateModel(
             name="Presence",
             fields=[
@@ -881,6 +1081,26 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.AddField(
+            model_name="donorsearch",
+            name="target",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to="portal.snapshot",
+            ),
+        ),
+        migrations.AddField(
+            model_name="donor",
+            name="snapshot",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to="portal.snapshot",
+            ),
+        ),
+        migrations.AddField(
             model_name="comparison",
             name="after",
             field=models.ForeignKey(
@@ -1020,114 +1240,14 @@ class Migration(migrations.Migration):
                 "verbose_name": "vDisk",
             },
         ),
-        migrations.CreateModel(
-            name="Promotion",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                (
-                    "kind",
-                    models.CharField(
-                        choices=[("changes", "Changes"), ("repair", "Repair"), ("copy", "Copy")],
-                        default="changes",
-                    ),
-                ),
-                ("title", models.TextField()),
-                ("keeps_rolled_back", models.BooleanField(default=False)),
-                (
-                    "state",
-                    models.CharField(
-                        choices=[
-                            ("planning", "Planning"),
-                            ("planned", "Planned"),
-                            ("approved", "Approved"),
-                            ("applying", "Applying"),
-                            ("verified", "Verified"),
-                            ("released", "Released"),
-                            ("failed", "Failed"),
-                            ("discarded", "Discarded"),
-                            ("rolled_back", "Rolled Back"),
-                        ],
-                        default="planning",
-                    ),
-                ),
-                ("failure", models.TextField(blank=True)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("ticket", models.CharField(blank=True)),
-                ("window_opens", models.DateTimeField(null=True)),
-                ("window_closes", models.DateTimeField(null=True)),
-                ("resolutions", portal.models.encryption.EncryptedTextField(default="{}")),
-                ("approved_digest", models.CharField(blank=True)),
-                ("overrides", models.JSONField(default=dict)),
-                ("waivers", models.JSONField(default=dict)),
-                (
-                    "ticked_steps",
-                    django.contrib.postgres.fields.ArrayField(
-                        base_field=models.CharField(), default=list
-                    ),
-                ),
-                (
-                    "approved_by",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-                (
-                    "change_sets",
-                    models.ManyToManyField(related_name="promotions", to="portal.changeset"),
-                ),
-                (
-                    "created_by",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-                ("editors", models.ManyToManyField(related_name="+", to=settings.AUTH_USER_MODEL)),
-                (
-                    "job",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to="portal.job",
-                    ),
-                ),
-                (
-                    "plan",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to="portal.plan",
-                    ),
-                ),
-                (
-                    "verified",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to="portal.snapshot",
-                    ),
-                ),
-                (
-                    "vdisk",
-                    models.ForeignKey(
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="promotions",
-                        to="portal.vdisk",
-                    ),
-                ),
-            ],
+        migrations.AddField(
+            model_name="promotion",
+            name="vdisk",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="promotions",
+                to="portal.vdisk",
+            ),
         ),
         migrations.AddField(
             model_name="job",
@@ -1137,6 +1257,13 @@ class Migration(migrations.Migration):
                 on_delete=django.db.models.deletion.PROTECT,
                 related_name="jobs",
                 to="portal.vdisk",
+            ),
+        ),
+        migrations.AddField(
+            model_name="donorsearch",
+            name="vdisk",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.PROTECT, related_name="+", to="portal.vdisk"
             ),
         ),
         migrations.CreateModel(
@@ -1361,6 +1488,16 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.AddField(
+            model_name="donorsearch",
+            name="discards",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to="portal.version",
+            ),
         ),
         migrations.CreateModel(
             name="ChangeRow",

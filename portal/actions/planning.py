@@ -1,5 +1,6 @@
 """Starting to plan, and keeping what came of it."""
 
+import json
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import asdict
@@ -70,6 +71,8 @@ def store_plan(
     target: Snapshot,
     override: Version | None,
     healed_hives: Mapping[str, Blob],
+    loads: Mapping[str, Mapping[str, str]],
+    effects: Mapping[str, object],
 ) -> Plan:
     """It may be large, so this runs outside `writing`. It counts once it is adopted."""
     for content in planned.new_contents.values():
@@ -88,6 +91,8 @@ def store_plan(
             target=target,
             override=override,
             healed_hives={name: blob.id.hex() for name, blob in healed_hives.items()},
+            packed_loads=json.dumps(loads),
+            effects=storable(effects),
             digest=planned.digest,
             blob=blob,
             operation_count=len(planned.operations),

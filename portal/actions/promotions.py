@@ -139,7 +139,7 @@ def apply(actor: User, promotion: Promotion) -> Job:
     plan, vdisk = plan_of(promotion), promotion.vdisk
     require_changes_allowed(vdisk.farm)
     require(gates_before_apply(promotion))
-    if not (plan.operation_count or plan.manual_steps):
+    if not (plan.operation_count or plan.manual_steps or plan.loads):
         raise Refused(f"{vdisk} already has all of this. Discard the promotion.")
     promotion.job = enqueue(
         actor,

@@ -17,6 +17,8 @@ SYSTEM32 = r"\Windows\System32"
 GROUP_POLICY = rf"{SYSTEM32}\GroupPolicy"
 TASKS = rf"{SYSTEM32}\Tasks"
 VIEWS = ("", r"\Wow6432Node")  # of SOFTWARE
+SET_ASIDE = ".damaged-"  # with a number, it ends the name of a branch that a repair renamed
+_SET_ASIDE = re.compile(rf"{re.escape(SET_ASIDE)}\d+(\\|\Z)")
 
 HIVE_PATHS = frozenset(fold(path) for path in HIVE_FILES.values())
 HIVE_LOGS = frozenset(path + log for path in HIVE_PATHS for log in (".LOG", ".LOG1", ".LOG2"))
@@ -72,6 +74,10 @@ def ancestors(path: str) -> Iterator[str]:
 
 def is_within(path: str, top: str) -> bool:
     return top == ROOT or fold(path[: len(top) + 1]) in (fold(top), fold(top) + "\\")
+
+
+def is_set_aside(path: str) -> bool:
+    return bool(_SET_ASIDE.search(path))
 
 
 def suffix(path: str) -> str:

@@ -1,4 +1,4 @@
-from portal.models import repairs, services, stores
+from portal.models import services, stores
 from portal.models.accounts import ApiToken, Role, User
 from portal.models.audit import AuditEvent
 from portal.models.comparisons import ChangeRow, ChangeSet, Comparison
@@ -9,6 +9,7 @@ from portal.models.jobs import Job, JobLock, JobState, LogLine
 from portal.models.lineages import Environment, Lineage, Value
 from portal.models.promotions import OperationRow, Plan, Promotion, PromotionKind, PromotionState
 from portal.models.releases import Flag, Policy, Waiver
+from portal.models.repairs import Donor, DonorSearch, Relation, Repair
 from portal.models.rollouts import Presence
 from portal.models.rules import SiteRule
 from portal.models.snapshots import HandOver, HiveFile, Snapshot
@@ -26,6 +27,8 @@ __all__ = [
     "Chunk",
     "Comparison",
     "Device",
+    "Donor",
+    "DonorSearch",
     "Environment",
     "Farm",
     "Finding",
@@ -46,6 +49,8 @@ __all__ = [
     "Promotion",
     "PromotionKind",
     "PromotionState",
+    "Relation",
+    "Repair",
     "Role",
     "Server",
     "SiteRule",
@@ -56,7 +61,6 @@ __all__ = [
     "Value",
     "Version",
     "Waiver",
-    "repairs",
     "services",
     "stores",
 ]

@@ -34,6 +34,7 @@ class JobKind(StrEnum):
     CONTROL_SERVICE = "control_service"
     RECLASSIFY = "reclassify"
     FIND_DONORS = "find_donors"
+    REPAIR_PARENT = "repair_parent"
 
 
 # These only read a farm. No other is ever started again without a person.

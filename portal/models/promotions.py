@@ -1,3 +1,5 @@
+import json
+
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.utils import timezone
@@ -18,6 +20,9 @@ class Plan(models.Model):
     override = models.ForeignKey(Version, models.PROTECT, null=True, related_name="+")
     # The target's hives as Windows loads them, by name, where healing makes that differ.
     healed_hives = models.JSONField(default=dict)  # blob ids, in hex
+    # Hives that must be loaded to be healed, each with new names for branches to rename aside.
+    packed_loads = models.TextField(default="{}")  # JSON, with names that jsonb cannot hold
+    effects = models.JSONField(default=dict)  # what a repair restores and loses
     digest = models.CharField()
     blob = models.ForeignKey(Blob, models.PROTECT, related_name="+")  # the exact operations
     operation_count = models.IntegerField()
@@ -32,6 +37,10 @@ class Plan(models.Model):
 
     def __str__(self) -> str:
         return self.digest[:12]
+
+    @property
+    def loads(self) -> dict[str, dict[str, str]]:
+        return dict(json.loads(self.packed_loads))
 
 
 class OperationRow(Shown):

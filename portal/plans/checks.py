@@ -69,7 +69,11 @@ def check_target(target: Reader, operations: Sequence[Operation], ledger: Ledger
         ledger.warn("The target has servicing pending, which its next boot will finish", path)
     for area in sorted({address.area for address in addresses} - {VOLUME}):
         index = hives.scan(target.hive_bytes(area))
-        harmful = [finding for finding in index.findings if finding.loses_data]
+        harmful = [
+            finding
+            for finding in index.findings
+            if finding.loses_data and not paths.is_set_aside(finding.path)
+        ]
         for finding in harmful:
             reason = (
                 f"The target is damaged here, and writing loads the hive. {finding.message} "
@@ -80,6 +84,8 @@ def check_target(target: Reader, operations: Sequence[Operation], ledger: Ledger
             ledger.warn("Sound, but not flushed and without usable logs in the target", area)
         elif index.status == "damaged" and not harmful:
             for unreadable in hives.diff(index, index):
+                if paths.is_set_aside(unreadable.path):
+                    continue
                 reason = "Damage hides part of it, so no write could be verified. Repair it first."
                 ledger.block("corruption", paths.full(Address(area, unreadable.path)), reason)
 

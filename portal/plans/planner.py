@@ -1,6 +1,6 @@
 """Merges change sets against one target snapshot. Nothing here reads a clock, a disk or a row."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from portal.changes.compare import hashes
 from portal.changes.image import Image
@@ -27,16 +27,24 @@ def make_plan(
     target: Image,
     target_values: Mapping[str, str],
     resolutions: Mapping[str, Resolution],
+    last: tuple[Source, Callable[[Editor], None]] | None = None,
 ) -> Plan:
-    """Sources apply in order, each to the result of those before it."""
+    """Sources apply in order, each to the result of those before it.
+
+    `last` is a source that has no picks to merge, with the function that writes from it.
+    """
     maps = [ValueMap(source.values, target_values) for source in sources]
-    library = Library(target.contents, search_for(maps))
+    last_maps = [ValueMap(last[0].values, target_values)] if last else []
+    library = Library(target.contents, search_for(maps + last_maps))
     library.fetch(sha for source in sources for pick in source.picks for sha in hashes(pick.change))
     key = library.naming_key
     draft, ledger = Draft(Reader(target)), Ledger(resolutions, key)
     outcomes: dict[int, Outcome] = {}
     for source, values in zip(sources, maps, strict=True):
         outcomes |= _replay(source, values, draft, library, ledger)
+    if last:
+        source, write = last
+        write(_editor(source, last_maps[0], draft, library, ledger))
 
     writes = draft.operations()
     operations = [operation for operation, _ in writes]
@@ -82,9 +90,7 @@ def make_plan(
 def _replay(
     source: Source, values: ValueMap, draft: Draft, library: Library, ledger: Ledger
 ) -> dict[int, Outcome]:
-    for name, problem in values.problems:
-        ledger.block("leftovers", f"Environment value {name}", problem)
-    editor = Editor(source, draft, Rewriter.of(values, library), ledger)
+    editor = _editor(source, values, draft, library, ledger)
     respeller = Rewriter({target: target for target in values.targets}, library)
     dependencies.warn_of_programs(editor, source.picks)
     outcomes = Replay(editor, Merge(editor, respeller)).run(source.picks)
@@ -92,3 +98,11 @@ def _replay(
     checks.check_source(editor.before, editor.after, written, ledger)
     dependencies.warn_of_files(editor, written)
     return outcomes
+
+
+def _editor(
+    source: Source, values: ValueMap, draft: Draft, library: Library, ledger: Ledger
+) -> Editor:
+    for name, problem in values.problems:
+        ledger.block("leftovers", f"Environment value {name}", problem)
+    return Editor(source, draft, Rewriter.of(values, library), ledger)

@@ -28,6 +28,7 @@ from portal.hives import Unreadable, fold
 from portal.plans.model import Operation
 
 _CONTROL_SET = re.compile(r"^\\ControlSet\d+", re.IGNORECASE)
+_HIVES_AND_LOGS = paths.HIVE_PATHS | paths.HIVE_LOGS
 _NTFS_BOOKKEEPING = r"\System Volume Information", r"\$RECYCLE.BIN", r"\$Extend"
 
 
@@ -38,8 +39,10 @@ class Mismatch:
     reason: str
 
 
-def verify(before: Image, after: Image, operations: Sequence[Operation]) -> list[Mismatch]:
-    """Empty when every operation happened and nothing else did."""
+def verify(
+    before: Image, after: Image, operations: Sequence[Operation], loaded: Iterable[str] = ()
+) -> list[Mismatch]:
+    """Empty when every operation happened and nothing else did. `loaded` names healed hives."""
     planned = {(operation.kind, paths.identity(operation.address)) for operation in operations}
     made = {
         (Kind.PERMISSION, paths.identity(operation.address))
@@ -47,7 +50,7 @@ def verify(before: Image, after: Image, operations: Sequence[Operation]) -> list
         if operation.before is None
     }
     areas = {operation.address.area for operation in operations} - {VOLUME}
-    written_hives = tuple(fold(HIVE_FILES[area]) for area in areas)
+    written_hives = tuple(fold(HIVE_FILES[area]) for area in areas.union(loaded))
     mismatches = _unmet(Reader(after), operations)
     for change in whole_changes(before, after):
         address = change.address_on_disk
@@ -55,6 +58,8 @@ def verify(before: Image, after: Image, operations: Sequence[Operation]) -> list
         if _is_bookkeeping(change, written_hives):
             continue
         if change.op is Op.UNREADABLE:
+            if address.area != VOLUME and paths.is_set_aside(address.path):
+                continue
             mismatches.append(_mismatch(address, "It cannot be read, so it cannot be checked."))
         elif place not in planned and place not in made:
             what = "Its permissions were" if change.kind is Kind.PERMISSION else "It was"
@@ -71,6 +76,8 @@ def lost(image: Image, operations: Sequence[Operation]) -> list[Mismatch]:
 def _unmet(image: Reader, operations: Iterable[Operation]) -> list[Mismatch]:
     results: dict[paths.Identity, tuple[Address, State | None]] = {}
     for operation in operations:
+        if operation.kind is Kind.FILE and fold(operation.address.path) in _HIVES_AND_LOGS:
+            continue  # a hive that a repair replaces is checked by its keys
         place, state = paths.identity(operation.address), operation.after
         earlier = results[place][1] if place in results else None
         if isinstance(state, PermissionState) and isinstance(earlier, KeyState | FileState):

@@ -48,6 +48,7 @@ def disagreements(
             f"Windows cannot open or read the key, even with backup privilege (error {error}).",
         )
         for path, error in walk.failures.items()
+        if not paths.is_set_aside(path)
     ]
     return found + [
         _finding("scans_disagree", "warning", area, path, f"{message} {_DISTRUST}")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from portal.actions.promotions import mark_verified
+from portal.actions.repairs import accept_set_aside
 from portal.changes.model import VOLUME, FileState
 from portal.errors import Refused
 from portal.models import Plan, Promotion, Snapshot, Version
@@ -33,7 +34,7 @@ def main(run: Run) -> None:
     version = new_version(run, f"DO NOT BOOT OR RELEASE: {promotion} is not verified yet.")
     if version.parent != plan.target.version:
         raise Refused(f"{run.vdisk} got another version just now. Plan again.")
-    _write(run, version, operations)
+    _write(run, version, plan, operations)
 
     refresh(run, run.vdisk)
     written = [it.address.path for it in operations if it.address.area == VOLUME]
@@ -44,10 +45,11 @@ def main(run: Run) -> None:
     refresh(run, run.vdisk)
     with run.writing():
         mark_verified(run.job, promotion, snapshot)
+        accept_set_aside(promotion, snapshot)
         run.intend(unverified=None)
 
 
-def _write(run: Run, version: Version, operations: list[Operation]) -> None:
+def _write(run: Run, version: Version, plan: Plan, operations: list[Operation]) -> None:
     run.step(f"Writing {len(operations):,} operations to {version}", until=0.5)
     files = (it.after for it in operations if isinstance(it.after, FileState))
     contents = StoredContents().find(file.sha256 for file in files)
@@ -57,12 +59,12 @@ def _write(run: Run, version: Version, operations: list[Operation]) -> None:
         return contents[sha256].chunks()
 
     with scratch(run) as token:
-        writing.apply(run.server, ref(version), token, operations, content)
+        writing.apply(run.server, ref(version), token, operations, content, plan.loads)
 
 
 def _verify(run: Run, plan: Plan, after: Snapshot, operations: list[Operation]) -> None:
     run.step(f"Verifying {after}", until=1)
-    mismatches = verify(baseline_of(plan), image_of(after), operations)
+    mismatches = verify(baseline_of(plan), image_of(after), operations, plan.loads)
     lines = [
         f"{it.path}{'' if it.name is None else f' : {it.name}'}: {it.reason}"
         for it in mismatches[:MISMATCHES_LOGGED]

@@ -28,6 +28,8 @@ def main(run: Run) -> None:
     planned = planner.plan(run, promotion, basis)
     platforms = (platform_warning(it, basis.target) for it in promotion.change_sets.all())
     warned = replace(planned.plan, warnings=[*filter(None, platforms), *planned.plan.warnings])
-    plan = store_plan(warned, basis.target, override, planned.healed_hives)
+    plan = store_plan(
+        warned, basis.target, override, planned.healed_hives, planned.loads, planned.effects
+    )
     with run.writing():
         adopt_plan(run.job, promotion, plan)

@@ -27,6 +27,8 @@ class Basis:
 class Planned:
     plan: model.Plan
     healed_hives: Mapping[str, Blob] = field(default_factory=dict)
+    loads: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    effects: Mapping[str, object] = field(default_factory=dict)
 
 
 def basis_of(run: Run, promotion: Promotion, top: Version, override: Version | None) -> Basis:

@@ -54,7 +54,7 @@ def sealed(approval: Approval) -> Answer:
         return failed(f"{some_of(names)} is not sealed. Seal it and pick again, or override.")
     if names := [str(source) for source in sources if not source.facts.get("sealed")]:
         return unknown(f"{some_of(names)} holds no record of sealing. Override if it is sealed.")
-    return passed("The source is sealed.")
+    return passed("The source is sealed." if sources else "No change set is carried.")
 
 
 def second_person(approval: Approval) -> Answer:

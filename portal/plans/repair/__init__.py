@@ -1,0 +1,1 @@
+"""Plans that restore a damaged key or file from a donor."""
