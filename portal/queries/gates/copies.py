@@ -1,0 +1,18 @@
+from portal.models import Promotion, PromotionState
+from portal.queries.gates.gate import Answer, failed, passed
+
+
+def replaces(promotion: Promotion) -> Answer:
+    """What a copy loses was reviewed against one state of the vDisk that it replaces."""
+    copy, old = promotion.copy, promotion.vdisk
+    is_current = copy.vdisk is not None and not copy.vdisk.is_retired
+    if is_current or promotion.state == PromotionState.ROLLED_BACK:
+        return passed(f"{copy} replaced {old}.")
+    next_step = "Discard this promotion and make a new one." if copy.vdisk else "Plan again."
+    if old.is_retired:
+        return failed(f"Another vDisk has replaced {old}. Make a new promotion.")
+    booting = old.override() or old.top_released()
+    reviewed = copy.comparison.after_id if copy.comparison else None
+    if not booting or booting.snapshot_id != reviewed or not booting.snapshot_is_final:
+        return failed(f"{old} has changed, and the copy would lose that unseen. {next_step}")
+    return passed(f"{booting} is still what the copy was compared with.")
