@@ -46,7 +46,9 @@ def check_assignable(actor: User, vdisk: VDisk, present: Iterable[VDisk]) -> Ver
         raise Refused(f"{vdisk} is in private mode. Switch it to standard mode, then sync.")
     for other in present:
         is_own = other.environment == vdisk.environment
-        if other.is_protected and not (is_own or (other.environment is None and vdisk.is_protected)):
+        if other.is_protected and not (
+            is_own or (other.environment is None and vdisk.is_protected)
+        ):
             raise Refused(
                 f"These devices boot {other}, which is protected, and {vdisk} is in "
                 f"{vdisk.environment}. Bring its changes over with a promotion."

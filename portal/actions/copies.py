@@ -194,6 +194,21 @@ def _check_pilot(vdisk: VDisk, pilot: Device) -> None:
         )
 
 
+def start_rolling_back(actor: User, copy: Copy) -> Job:
+    """Within `writing`."""
+    promotion, new = copy.promotion, copy.vdisk
+    assert promotion
+    assert new
+    require_state(promotion, [PromotionState.RELEASED], "rolled back")
+    old = promotion.vdisk
+    if old.deleted_at:
+        raise Refused(f"PVS no longer has {old} to go back to. Mend {new} in a new version.")
+    if old.is_retired and new.is_retired:
+        raise Refused(f"Another copy has replaced {new}. Roll that back first.")
+    title = f"Roll {new} back to {old}"
+    return enqueue(actor, JobKind.ROLL_BACK, title, new, copy=copy.pk, promotion=promotion.pk)
+
+
 def note_copied(job: Job, copy: Copy, vdisk: VDisk) -> None:
     """Within `writing`. A promotion's copy counts as retired until its release."""
     source = copy.source.version
@@ -222,6 +237,7 @@ def mark_rolled_back(job: Job, copy: Copy) -> None:
     assert promotion
     make_current(job, copy, promotion.vdisk)
     Promotion.objects.filter(pk=promotion.pk).update(state=PromotionState.ROLLED_BACK)
+    Version.objects.filter(pk=promotion.version_id or 0).update(is_rolled_back=True)
     note(job, copy, "vdisk.rolled_back", f"Rolled {copy} back to {promotion.vdisk}")
 
 

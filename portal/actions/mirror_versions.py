@@ -34,6 +34,7 @@ MIRRORED = (
     "can",
     "replicas",
 )
+VDISK_REMOVAL = "remove the vDisk"
 
 
 def creation(job: Job) -> str:
@@ -198,6 +199,7 @@ class _Witness:
         version.deleted_at, version.is_override = timezone.now(), False
         version.save()
         job = self.causes.get(merging(self.vdisk) if version.is_merging else deletion(version))
+        job = job or self.causes.get(VDISK_REMOVAL)
         actor = self._actor(job, "delete")
         self._record(actor, job, "version.deleted", f"Deleted {version}", version)
         consequences.of_deletion(version)

@@ -77,7 +77,7 @@ def propose(
 @writing()
 def plan_again(actor: User, promotion: Promotion) -> Job:
     require_role(actor, Role.OPERATOR, "plan a promotion")
-    _require_unapplied(promotion, "planned again")
+    require_unapplied(promotion, "planned again")
     record_step(actor, promotion, "replanned", f"Asked to plan “{promotion.title}” again")
     return start_planning(actor, promotion)
 
@@ -85,7 +85,7 @@ def plan_again(actor: User, promotion: Promotion) -> Job:
 @writing()
 def resolve(actor: User, promotion: Promotion, resolutions: Mapping[str, Resolution]) -> Job:
     require_role(actor, Role.OPERATOR, "resolve a conflict")
-    _require_unapplied(promotion, "edited")
+    require_unapplied(promotion, "edited")
     conflicts = {conflict["id"]: conflict for conflict in plan_of(promotion).conflicts}
     if not resolutions:
         raise Invalid("No conflict was resolved. Choose a side for at least one.")
@@ -106,7 +106,7 @@ def resolve(actor: User, promotion: Promotion, resolutions: Mapping[str, Resolut
 @writing()
 def waive(actor: User, promotion: Promotion, leftover_id: str, reason: str) -> None:
     require_role(actor, Role.APPROVER, "waive a leftover")
-    _require_unapplied(promotion, "edited")
+    require_unapplied(promotion, "edited")
     leftover = next((it for it in plan_of(promotion).leftovers if it["id"] == leftover_id), None)
     if leftover is None:
         raise NotFound(f"The plan has no leftover {leftover_id}. Read the plan again.")
@@ -135,11 +135,12 @@ def approve(actor: User, promotion: Promotion, digest: str, overrides: Mapping[s
 @writing()
 def apply(actor: User, promotion: Promotion) -> Job:
     require_role(actor, Role.OPERATOR, "apply a plan")
-    _require_unapplied(promotion, "applied")
+    require_unapplied(promotion, "applied")
     plan, vdisk = plan_of(promotion), promotion.vdisk
     require_changes_allowed(vdisk.farm)
     require(gates_before_apply(promotion))
-    if not (plan.operation_count or plan.manual_steps or plan.loads):
+    is_copy = promotion.kind == PromotionKind.COPY
+    if not (plan.operation_count or plan.manual_steps or plan.loads or is_copy):
         raise Refused(f"{vdisk} already has all of this. Discard the promotion.")
     promotion.job = enqueue(
         actor,
@@ -213,7 +214,7 @@ def require_state(promotion: Promotion, states: Sequence[str], participle: str) 
         )
 
 
-def _require_unapplied(promotion: Promotion, participle: str) -> None:
+def require_unapplied(promotion: Promotion, participle: str) -> None:
     require_state(promotion, Promotion.UNAPPLIED, participle)
     if promotion.job and promotion.job.kind == JobKind.DISCARD and promotion.job.is_active:
         raise Refused("This promotion is being discarded. Make a new one.")

@@ -54,7 +54,9 @@ def require_replicating(vdisk: VDisk) -> None:
 def note_replicated(job: Job, version: Version, server: str) -> None:
     summary = f"Replicated {version} to {server}"
     lineage_id = version.vdisk.lineage_id
-    record(job.created_by, "version.replicated", summary, lineage_id, version=version.pk, job=job.pk)
+    record(
+        job.created_by, "version.replicated", summary, lineage_id, version=version.pk, job=job.pk
+    )
 
 
 @writing()

@@ -106,5 +106,7 @@ def _summary(view: StoreView) -> dict[str, object]:
 
 def _matrix(user: User, store: Store) -> dict[str, object]:
     (view,) = store_views(user, store.pk)
-    vdisks = [{"id": it.vdisk.pk, "name": it.vdisk.name, "versions": it.versions} for it in view.rows]
+    vdisks = [
+        {"id": it.vdisk.pk, "name": it.vdisk.name, "versions": it.versions} for it in view.rows
+    ]
     return {**_summary(view), "servers": view.servers, "vdisks": vdisks}

@@ -28,6 +28,8 @@ class JobKind(StrEnum):
     ASSIGN = "assign"
     BRANCH = "branch"
     REPLICATE = "replicate"
+    CHECK_STORES = "check_stores"
+    KEEP_TEXTS = "keep_texts"
     READ_SERVICES = "read_services"
     PREVIEW_SERVICE_RIGHTS = "preview_service_rights"
     SET_SERVICE_RIGHTS = "set_service_rights"
@@ -46,6 +48,8 @@ REPEATABLE = frozenset(
         JobKind.SCAN,
         JobKind.COMPARE,
         JobKind.FREEZE,
+        JobKind.KEEP_TEXTS,
+        JobKind.CHECK_STORES,
         JobKind.PLAN,
         JobKind.CHECK_ROLLOUT,
         JobKind.CLEAN_UP,

@@ -12,6 +12,7 @@ from portal.changes.reader import Reader
 from portal.changes.states import ENCRYPTED, has_contents, is_link, key_state, same_file
 from portal.formats import filelist, registry
 from portal.hives import Key, Unreadable
+from portal.plans.checks import check_source
 from portal.plans.codec import digest, short_id
 from portal.plans.draft import Draft, Slot
 from portal.plans.editor import as_created
@@ -43,7 +44,9 @@ def plan_copy(
 ) -> tuple[Plan, list[int]]:
     """The plan, and the ids of the differences that rewriting alone does away with."""
     rewrite = _Rewrite(ValueMap(values, replaced.values), replaced)
-    carrying = Source(replaced.carried, values, source, replaced.image)
+    carrying = Source(
+        replaced.carried, values, source, replaced.image if replaced.carried else source
+    )
     plan = make_plan([carrying], source, replaced.values, resolutions, prepare=rewrite.run)
     leftovers = list({it.id: it for it in (*plan.leftovers, *rewrite.leftovers())}.values())
     evened = set(rewrite.evened)
@@ -81,6 +84,7 @@ class _Rewrite:
     def run(self, draft: Draft, library: Library, ledger: Ledger) -> None:
         self.draft, self.library, self.ledger = draft, library, ledger
         self.rewriter = Rewriter.of(self.values, library)
+        check_source(draft.target, draft.target, [], ledger)
         if library.search:
             for area in sorted(draft.target.image.hives):
                 self._search_hive(area)
@@ -89,10 +93,12 @@ class _Rewrite:
             state = self.rewriter.state(slot.address, slot.state)
             if state != slot.state and _is_writable(slot.state):
                 draft.write(slot, state, rewritten=True)
-        for slot in reversed(list(self.suspects)):
+        for slot in reversed(self.suspects):
             self._rename(slot)
         theirs = Reader(self.replaced.image)
-        self.evened = [it.id for it in self.replaced.differences if self._is_even(it.change, theirs)]
+        self.evened = [
+            it.id for it in self.replaced.differences if self._is_even(it.change, theirs)
+        ]
 
     def leftovers(self) -> list[Leftover]:
         """Once all is written. What could not be rewritten still stands."""
@@ -103,7 +109,9 @@ class _Rewrite:
         ]
         return leftovers_in(standing, self.library) + [
             Leftover(
-                short_id(self.library.naming_key, paths.identity(slot.address), essence(slot.state)),
+                short_id(
+                    self.library.naming_key, paths.identity(slot.address), essence(slot.state)
+                ),
                 shown_path(slot.address),
                 None,
                 "",
@@ -225,7 +233,9 @@ class _Rewrite:
                 return ours == theirs.state(address)
             if ours is None:  # renamed, and the other image may have it under the new name
                 text = self.rewriter.text
-                moved = Address(address.area, text(address.path), address.name and text(address.name))
+                moved = Address(
+                    address.area, text(address.path), address.name and text(address.name)
+                )
                 return theirs.state(moved) is not None
         return False
 

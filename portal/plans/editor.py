@@ -47,7 +47,7 @@ class Editor:
         if state and not slot.state:
             self._make_parents(step, slot)
         if isinstance(state, FileState) and shape(state) != shape(slot.state):
-            state = _as_created(state)
+            state = as_created(state)
         self.draft.write(slot, state, step.rewritten)
         return Outcome.WRITTEN
 
@@ -108,7 +108,7 @@ class Editor:
             missing.append((parent, state, address))
         for parent, state, address in missing:
             rewritten = paths.leaf(parent.address.path) != paths.leaf(address.path)
-            created = _as_created(state) if isinstance(state, FileState) else state
+            created = as_created(state) if isinstance(state, FileState) else state
             self.draft.write(parent, created, rewritten)
         if missing and self.before.state(missing[-1][2]):
             self.ledger.warn(
@@ -156,6 +156,6 @@ def _source_ancestors(step: Step) -> Iterator[Address]:
         yield Address(address.area, path)
 
 
-def _as_created(file: FileState) -> FileState:
+def as_created(file: FileState) -> FileState:
     """How NTFS stores a new file is up to the target."""
     return replace(file, attributes=file.attributes & (SETTABLE | ARCHIVE | FOLDER), links=1)

@@ -28,10 +28,12 @@ def make_plan(
     target_values: Mapping[str, str],
     resolutions: Mapping[str, Resolution],
     last: tuple[Source, Callable[[Editor], None]] | None = None,
+    prepare: Callable[[Draft, Library, Ledger], None] | None = None,
 ) -> Plan:
     """Sources apply in order, each to the result of those before it.
 
     `last` is a source that has no picks to merge, with the function that writes from it.
+    `prepare` writes before any source does.
     """
     maps = [ValueMap(source.values, target_values) for source in sources]
     last_maps = [ValueMap(last[0].values, target_values)] if last else []
@@ -39,6 +41,8 @@ def make_plan(
     library.fetch(sha for source in sources for pick in source.picks for sha in hashes(pick.change))
     key = library.naming_key
     draft, ledger = Draft(Reader(target)), Ledger(resolutions, key)
+    if prepare:
+        prepare(draft, library, ledger)
     outcomes: dict[int, Outcome] = {}
     for source, values in zip(sources, maps, strict=True):
         outcomes |= _replay(source, values, draft, library, ledger)

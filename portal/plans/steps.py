@@ -44,6 +44,11 @@ def is_held_back(pick: Pick) -> bool:
     return bool(rules) and rules[0].change_class is Class.IDENTITY
 
 
+def is_writable_name(name: str, is_file: bool) -> bool:
+    is_bad = _BAD_FILE_NAME.search(name) if is_file else "\\" in name or "\0" in name
+    return not is_bad and 0 < len(name) <= _LONGEST_NAME
+
+
 class Translator:
     def __init__(self, rewriter: Rewriter, control_set: str) -> None:
         self._rewriter, self._control_set = rewriter, control_set
@@ -99,11 +104,9 @@ class Translator:
         place = area, path
         if path != paths.ROOT and place not in self._paths:
             parent, name = paths.parent(path), paths.leaf(path)
-            is_file = area == VOLUME
             if not (area == "SYSTEM" and _CONTROL_SET.fullmatch(fold(path))):
                 name = self._rewriter.text(name)
-            is_bad = _BAD_FILE_NAME.search(name) if is_file else "\\" in name or "\0" in name
-            if is_bad or not 0 < len(name) <= _LONGEST_NAME or path.startswith("\\\\"):
+            if not is_writable_name(name, is_file=area == VOLUME) or path.startswith("\\\\"):
                 raise Blocked(
                     f'"{name}" is not a name that can be written safely. '
                     "Rename it in the source, or leave this change out."

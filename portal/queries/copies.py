@@ -39,7 +39,9 @@ def carriable(copy: Copy) -> QuerySet[ChangeRow]:
 
 
 def carried_ids(promotion: Promotion) -> set[int]:
-    return {id for picked in promotion.change_sets.values_list("picked", flat=True) for id in picked}
+    return {
+        id for picked in promotion.change_sets.values_list("picked", flat=True) for id in picked
+    }
 
 
 def pilots(vdisk: VDisk) -> QuerySet[Device]:

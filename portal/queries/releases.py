@@ -5,6 +5,7 @@ from django.db.models import Q, QuerySet
 
 from portal.models import Access, Comparison, Device, HandOver, Job, JobKind, VDisk, Version
 from portal.queries.changes import since_parent
+from portal.queries.copies import is_unrewritten
 
 
 def hand_over_of(version: Version) -> HandOver | None:
@@ -56,7 +57,8 @@ def version_to_go_back_to(version: Version) -> Version | None:
     """Not one that was itself rolled back: that would bring an earlier fault back."""
     released = version.vdisk.live_versions().filter(access=Access.PRODUCTION, is_pending=False)
     good = released.filter(is_rolled_back=False, is_merged_away=False)
-    return good.filter(number__lt=version.number).last()
+    previous = good.filter(number__lt=version.number).last()
+    return None if previous and is_unrewritten(previous) else previous
 
 
 @dataclass(frozen=True)

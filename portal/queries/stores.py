@@ -76,7 +76,9 @@ def store_views(user: User, store_id: int | None = None) -> list[StoreView]:
     _add_versions(rows)
     running = defaultdict(list)
     devices = Device.objects.filter(vdisk__in=list(rows)).exclude(running_version=None)
-    for vdisk, number, count in devices.values_list("vdisk", "running_version").annotate(Count("pk")):
+    for vdisk, number, count in devices.values_list("vdisk", "running_version").annotate(
+        Count("pk")
+    ):
         running[vdisk].append((number, count))
     for row in rows.values():
         view = views[row.vdisk.store_id or 0]
@@ -92,7 +94,9 @@ def _add_versions(rows: dict[int, VDiskRow]) -> None:
     shown = "pk", "number", "access", "file_name", "replicas"
     flags = "is_merged_away", "is_pending", "is_override"
     overridden = set()
-    for id, is_merged_away, is_pending, is_override, *fields in live.values_list("vdisk", *flags, *shown):
+    for id, is_merged_away, is_pending, is_override, *fields in live.values_list(
+        "vdisk", *flags, *shown
+    ):
         row, version = rows[id], VersionRow(*fields)
         row.versions.append(version)
         row.chain += not is_merged_away

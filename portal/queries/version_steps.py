@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from portal.errors import Invalid, Refused
 from portal.models import Access, JobKind, Promotion, Role, Version
+from portal.queries.copies import require_rewritten
 from portal.queries.lookup import releasing_role
 
 
@@ -139,6 +140,7 @@ def _devices_move(to: Version) -> Effects:
     vdisk = to.vdisk
     if to == vdisk.booting():
         return
+    require_rewritten(to)
     if to.is_rolled_back and (vdisk.is_protected or to.promotion_id):
         raise Refused(
             f"Devices would boot {to}, which was rolled back. "

@@ -15,7 +15,9 @@ def in_test(windows):
     windows.set(APP, {"Server": TEST_SQL, "Level": 2, "Debug": "on"})
     windows.set(rf"{APP}\Pools\{TEST_SQL}", {"Size": 4})
     windows.write(r"\Program Files\App\big.config", f"{PADDING}server={TEST_SQL}\n")
-    windows.write(r"\Program Files\App\signed.ps1", f"'{TEST_SQL}'\n# SIG # Begin signature block\n")
+    windows.write(
+        r"\Program Files\App\signed.ps1", f"'{TEST_SQL}'\n# SIG # Begin signature block\n"
+    )
     boot_and_seal(windows, "TESTER")
 
 
@@ -88,7 +90,11 @@ def test_a_whole_version_is_copied_rewritten_piloted_released_and_rolled_back(si
     copy.id = vdisk_named(site, name)["id"]
     software, folder = copy.registry(1), copy.file(1, "Program Files/App")
     app = software["Vendor\\App"]
-    assert [text(app[it]) for it in ("Server", "Hotfix", "Since")] == [PROD_SQL, "only in prod", "v1"]
+    assert [text(app[it]) for it in ("Server", "Hotfix", "Since")] == [
+        PROD_SQL,
+        "only in prod",
+        "v1",
+    ]
     pools = {key: list(values) for key, values in software.items() if "\\Pools\\" in key}
     assert pools == {f"Vendor\\App\\Pools\\{PROD_SQL}": ["Size"]}
     assert (folder / "big.config").read_text() == f"{PADDING}server={PROD_SQL}\n"
@@ -99,7 +105,10 @@ def test_a_whole_version_is_copied_rewritten_piloted_released_and_rolled_back(si
     assert made.locator_settings == model.locator_settings | {"Enabled": False}
 
     # Until its release, no device gets it.
-    assert "release" in site.approver.refused(409, f"/vdisks/{copy.id}/assign", collection="Desks")["detail"]
+    assert (
+        "release"
+        in site.approver.refused(409, f"/vdisks/{copy.id}/assign", collection="Desks")["detail"]
+    )
     with pytest.raises(PvsRefusal), lab.console(name) as chain:
         chain.boot(chain.state.devices[f"{farm}-2"], None)
     pilot = site.viewer.get(f"{path}/copy")["pilot"]
@@ -171,5 +180,7 @@ def test_a_copy_overwrites_nothing_loses_nothing_unseen_and_is_discarded_whole(s
     assert (name in lab.read().vdisks, vdisk_named(site, name)) == (False, None)
     for server in (lineage.server, f"{farm}B".upper()):
         assert not [file for file in store_files(lab, server) if name in file or "portal" in file]
-    assert {it["actor"] for it in lineage.events() if it["action"] == "version.deleted"} == {"operator"}
+    assert {it["actor"] for it in lineage.events() if it["action"] == "version.deleted"} == {
+        "operator"
+    }
     lineage.assert_nothing_left_on_the_server()

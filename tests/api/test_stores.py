@@ -15,10 +15,7 @@ APP = r"SOFTWARE\Vendor\App"
 @pytest.fixture
 def stalled(site):
     """Nothing replicates by itself."""
-    lag = site.lab.read().replication_lag
     site.lab.set_replication_lag(None)
-    yield
-    site.lab.set_replication_lag(lag)
 
 
 def store_of(site, lineage):

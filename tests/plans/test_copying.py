@@ -9,16 +9,27 @@ def planned(test, prod=None, carry=lambda change: False):
     prod = prod or Disk(test.store)
     differences = source(test, prod, only=lambda change: True).picks
     carried = [pick for pick in differences if carry(pick.change)]
-    plan, evened = plan_copy(test.image(), TEST, Replaced(prod.image(), PROD, differences, carried), {})
-    return plan, {(it.change.path, it.change.address.name) for it in differences if it.id not in evened}
+    plan, evened = plan_copy(
+        test.image(), TEST, Replaced(prod.image(), PROD, differences, carried), {}
+    )
+    return plan, {
+        (it.change.path, it.change.address.name) for it in differences if it.id not in evened
+    }
 
 
 def test_the_whole_image_is_rewritten_in_data_and_in_names():
-    test = Disk().set(APP, {"Host": "SQL-TEST1", "Near": "sql-test10", "sql-test1": ["a", "sql-test1"]})
-    test.set(rf"{APP}\sql-test1\sql-test1", Port=1).set(r"SYSTEM\ControlSet002\Old", Host="sql-test1")
+    test = Disk().set(
+        APP, {"Host": "SQL-TEST1", "Near": "sql-test10", "sql-test1": ["a", "sql-test1"]}
+    )
+    test.set(rf"{APP}\sql-test1\sql-test1", Port=1).set(
+        r"SYSTEM\ControlSet002\Old", Host="sql-test1"
+    )
     test.write(r"\App\sql-test1\a.ini", "host=sql-test1\r\n".encode("utf-16"))
     test.write(r"\App\sql-test1\a.dll", b"\0\1")
-    assert files_to_keep(test.image(), TEST, PROD) == [r"\App\sql-test1\a.dll", r"\App\sql-test1\a.ini"]
+    assert files_to_keep(test.image(), TEST, PROD) == [
+        r"\App\sql-test1\a.dll",
+        r"\App\sql-test1\a.ini",
+    ]
 
     plan, _ = planned(test)
     copy = test.applied(plan)
@@ -36,7 +47,9 @@ def test_the_whole_image_is_rewritten_in_data_and_in_names():
 
 
 def test_what_cannot_be_rewritten_or_searched_blocks_by_name():
-    test = Disk().set(APP, Blob=b"\0\2sql-test1\0").set(rf"{APP}\sql-test1").set(rf"{APP}\sql-prod1")
+    test = (
+        Disk().set(APP, Blob=b"\0\2sql-test1\0").set(rf"{APP}\sql-test1").set(rf"{APP}\sql-prod1")
+    )
     test.write(r"\App\a.dll", "sql-test1".encode("utf-16-le"))
     test.write(r"\App\linked.ini", b"sql-test1", links=2)
     test.write(r"\App\gone.ini", b"who knows").folder(r"\App\Locked", error=5)

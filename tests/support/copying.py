@@ -14,7 +14,9 @@ class TwoFarms(Lineage):
             farm = site.new_farm()
             self.name, self.server = farm["name"], f"{farm['name']}A".upper()
             disk = Disk(site, f"{self.name}-{environment}")
-            tree = self.lab.add_vdisk(self.name, "Images", disk.name, datetime(2024, 3, 1, tzinfo=UTC))
+            tree = self.lab.add_vdisk(
+                self.name, "Images", disk.name, datetime(2024, 3, 1, tzinfo=UTC)
+            )
             make_windows(tree, self.lab.sidecar(disk.name, 0))
             with disk.editing(0) as windows:
                 edit(windows)

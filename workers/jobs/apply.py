@@ -6,7 +6,7 @@ from portal.actions.promotions import mark_verified
 from portal.actions.repairs import accept_set_aside
 from portal.changes.model import VOLUME, FileState
 from portal.errors import Refused
-from portal.models import Plan, Promotion, Snapshot, Version
+from portal.models import Plan, Promotion, PromotionKind, Snapshot, Version
 from portal.plans.model import Operation
 from portal.plans.verify import verify
 from portal.queries.gates.gate import require
@@ -15,6 +15,7 @@ from portal.queries.images import StoredContents, baseline_of, image_of, operati
 from workers.remote import pvs, writing
 from workers.run import Run
 from workers.steps.capturing import capture
+from workers.steps.copying import prepare_promotion
 from workers.steps.farm import new_version, ref, refresh, scratch
 
 MISMATCHES_LOGGED = 200
@@ -29,10 +30,12 @@ def main(run: Run) -> None:
     require(gates_before_apply(promotion))
     operations = operations_of(plan)
 
+    is_copy = promotion.kind == PromotionKind.COPY
+    base = prepare_promotion(run, promotion.copy) if is_copy else plan.target.version
     run.step("Creating a maintenance version", until=0.1)
     run.intend(unverified=str(promotion.pk))
     version = new_version(run, f"DO NOT BOOT OR RELEASE: {promotion} is not verified yet.")
-    if version.parent != plan.target.version:
+    if version.parent != base:
         raise Refused(f"{run.vdisk} got another version just now. Plan again.")
     _write(run, version, plan, operations)
 
@@ -46,7 +49,7 @@ def main(run: Run) -> None:
     with run.writing():
         mark_verified(run.job, promotion, snapshot)
         accept_set_aside(promotion, snapshot)
-        run.intend(unverified=None)
+        run.intend(unverified=None, copy=None)
 
 
 def _write(run: Run, version: Version, plan: Plan, operations: list[Operation]) -> None:

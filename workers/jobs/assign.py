@@ -45,7 +45,8 @@ def _by_hand(run: Run, collection: str) -> None:
 
     run.step(f"Assigning {vdisk} to {collection}", until=1)
     for other in present:
-        run.log(f"Until now on {other}: {', '.join(it.name for it in devices if other.pvs_id in it.vdisk_ids)}")
+        names = [device.name for device in devices if other.pvs_id in device.vdisk_ids]
+        run.log(f"Until now on {other}: {', '.join(names)}")
     with run.uncancellable():
         wanted = {device.id: [vdisk.pvs_id] for device in devices}
         stores.assign(run.server, devices, wanted, ref(booting), booting.access)

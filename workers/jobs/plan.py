@@ -28,8 +28,9 @@ def main(run: Run) -> None:
     planned = planner.plan(run, promotion, basis)
     platforms = (platform_warning(it, basis.target) for it in promotion.change_sets.all())
     warned = replace(planned.plan, warnings=[*filter(None, platforms), *planned.plan.warnings])
+    target, override = (planned.built_on, None) if planned.built_on else (basis.target, override)
     plan = store_plan(
-        warned, basis.target, override, planned.healed_hives, planned.loads, planned.effects
+        warned, target, override, planned.healed_hives, planned.loads, planned.effects
     )
     with run.writing():
         adopt_plan(run.job, promotion, plan)

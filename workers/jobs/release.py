@@ -15,13 +15,17 @@ from portal.actions.releases import check_releasable, is_held_by_override
 from portal.errors import Refused
 from portal.models import Access, Snapshot, Version
 from portal.models.text import spell_time
+from portal.queries.copies import copy_made_as
 from portal.queries.gates.gate import require, some_of
 from portal.queries.gates.release import release_gates
 from portal.queries.lookup import releasing_role
+from portal.queries.stores import is_replicating
 from workers.remote import farm_state, pvs
 from workers.run import Run
+from workers.steps.assigning import assign_released
 from workers.steps.capturing import capture, final_snapshot
 from workers.steps.farm import changing, ref, refresh
+from workers.steps.replicating import replicate
 
 LONGEST_PAUSE_SECONDS = 15
 LATEST_START = timedelta(hours=1)
@@ -49,6 +53,8 @@ def main(run: Run) -> None:
             pvs.clear_override(run.server, run.vdisk.pvs_id)
     elif override := run.vdisk.override():
         run.log(f"An override stands, so production devices go on booting {override}.")
+    if copy := copy_made_as(version):
+        assign_released(run, copy, version)
 
 
 def _require_still_wanted(run: Run) -> None:
@@ -66,6 +72,10 @@ def _require_still_wanted(run: Run) -> None:
 def _release(run: Run, version: Version, access: str) -> None:
     check_releasable(version, access)
     is_gated = access == Access.PRODUCTION and bool(version.promotion or run.vdisk.is_protected)
+    if copy_made_as(version) and version.parent:  # a copy's base is new to the other servers too
+        _await_replication(
+            run, version.parent, "Nothing was released. Release it again afterwards."
+        )
     if is_gated:
         _await_replication(run, version, "Nothing was released. Release it again afterwards.")
         if version.parent and not version.parent.deleted_at:
@@ -95,6 +105,10 @@ def _require_reviewed(run: Run, snapshot: Snapshot) -> None:
 
 
 def _await_replication(run: Run, version: Version, consequence: str) -> None:
+    version.refresh_from_db()
+    if version.lagging_servers and is_replicating(run.vdisk):
+        for problem in replicate(run):
+            run.log(problem)
     deadline = time.monotonic() + settings.REPLICATION_WAIT_SECONDS
     for attempt in count():
         version.refresh_from_db()

@@ -1,5 +1,6 @@
 from portal.actions.farms import note_sync_failure
 from portal.actions.onboarding import capture_missed
+from portal.actions.stores import follow_sync
 from portal.errors import Problem
 from workers.remote.errors import RemoteError
 from workers.run import Run
@@ -15,3 +16,4 @@ def main(run: Run) -> None:
         raise
     with run.writing():
         capture_missed(run.farm)
+        follow_sync(run.job, run.farm)

@@ -29,6 +29,7 @@ class Planned:
     healed_hives: Mapping[str, Blob] = field(default_factory=dict)
     loads: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     effects: Mapping[str, object] = field(default_factory=dict)
+    built_on: Snapshot | None = None  # a copy's source, in place of the basis
 
 
 def basis_of(run: Run, promotion: Promotion, top: Version, override: Version | None) -> Basis:

@@ -32,7 +32,11 @@ def plan(run: Run, promotion: Promotion, basis: Basis) -> Planned:
         image_of(booting),
         values_of(old),
         picks_of(comparison, comparison.changes.exclude(change_class=Class.NOISE)),
-        [it for kept in promotion.change_sets.all() for it in picks_of(kept.comparison, kept.changes())],
+        [
+            it
+            for kept in promotion.change_sets.all()
+            for it in picks_of(kept.comparison, kept.changes())
+        ],
     )
     run.step(f"Searching and rewriting {copy.source}", until=1)
     values = values_of(copy.source.version.vdisk)

@@ -76,8 +76,13 @@ def roll_back_copy(run: Run, copy: Copy) -> None:
 
 
 def discard_copy(run: Run, copy: Copy) -> None:
-    assert copy.vdisk
+    if copy.vdisk is None:
+        return
+    run.need(copy.vdisk.lock)
+    run.step(f"Reading {copy}")
     refresh(run, copy.vdisk)
+    if copy.vdisk.live_versions().filter(access=Access.PRODUCTION, number__gt=0).exists():
+        raise Refused(f"{copy} is in production. Roll it back instead.")
     if running := [it.name for it in copy.vdisk.devices.exclude(running_version=None)]:
         raise Refused(f"{copy} is running on {some_of(running)}. Shut those down first.")
     if copy.assignments:

@@ -20,14 +20,14 @@ def copy_version(run: Run, copy: Copy, site: str) -> Version:
 
     The intent `copy` stays until the caller has a use for the vDisk, so a failure removes it.
     """
-    source, server = copy.source.version, run.farm.server
-    assert server
+    source, server = copy.source.version, run.host
     require_live(source)
     require_changes_allowed(run.farm)
     run.step(f"Copying {source} to {copy.store}", until=0.4)
     holder = _holder_of(source, server)
     assert source.vdisk.store
-    at_source, here = run.connect(holder), run.connect(server)
+    run.move_to(server)  # no other has the copy yet
+    at_source, here = run.connect(holder), run.server
     files = stores.read_chain(at_source, ref(source))
     folders = stores.read_folders(at_source, source.vdisk.store.name, [holder.name])
 

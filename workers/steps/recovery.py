@@ -2,8 +2,10 @@
 
 from portal.actions.mirror_versions import deletion
 from portal.models import Access, Job, Promotion, Version
+from portal.models.stores import Copy
 from workers.remote import images, pvs
 from workers.run import Run
+from workers.steps.copying import remove_copy
 from workers.steps.farm import changing, ref, refresh
 
 
@@ -22,6 +24,8 @@ def undo(run: Run, job: Job) -> None:
         promotion = Promotion.objects.get(pk=intent["unverified"])
         if promotion.version and not promotion.verified:
             _discard_unless_touched(run, promotion.version)
+    if "copy" in intent and not remove_copy(run, Copy.objects.get(pk=intent["copy"])):
+        run.log("Someone has given the unfinished copy to a device, so it stays. Never boot it.")
 
 
 def delete(run: Run, version: Version) -> None:

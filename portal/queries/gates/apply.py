@@ -1,6 +1,7 @@
 from dataclasses import dataclass
 
-from portal.models import Access, Plan, Promotion
+from portal.models import Access, Plan, Promotion, PromotionKind
+from portal.queries.gates.copies import still_replaces
 from portal.queries.gates.gate import Answer, Gate, evaluate, failed, passed, some_of, unknown
 
 HEADROOM_MB = 1024  # a differencing disk grows by whole blocks, and hives are written again
@@ -30,6 +31,10 @@ def target(application: Application) -> Answer:
     plan, vdisk = application.plan, application.promotion.vdisk
     if application.promotion.verified_id:
         return passed(f"It was applied on {plan.target}.")
+    if application.promotion.kind == PromotionKind.COPY:
+        return still_replaces(application.promotion)
+    if vdisk.is_retired:
+        return failed(f"{vdisk} is not current in its lineage. Promote to the vDisk that is.")
     top = vdisk.top_released()
     if not top or top.snapshot_id != plan.target_id or not top.snapshot_is_final:
         return failed(f"{vdisk} has changed since this was planned. Plan again.")

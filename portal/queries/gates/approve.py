@@ -1,7 +1,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from portal.models import Plan, Policy, Promotion, User
+from portal.models import Plan, Policy, Promotion, PromotionKind, User
 from portal.queries.gates.gate import Answer, Gate, evaluate, failed, passed, some_of, unknown
 
 
@@ -50,6 +50,8 @@ def corruption(approval: Approval) -> Answer:
 def sealed(approval: Approval) -> Answer:
     change_sets = approval.promotion.change_sets.select_related("comparison__after__version__vdisk")
     sources = {change_set.comparison.after for change_set in change_sets}
+    if approval.promotion.kind == PromotionKind.COPY:
+        sources = {approval.plan.target}
     if names := [str(source) for source in sources if source.facts.get("sealed") is False]:
         return failed(f"{some_of(names)} is not sealed. Seal it and pick again, or override.")
     if names := [str(source) for source in sources if not source.facts.get("sealed")]:

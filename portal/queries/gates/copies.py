@@ -2,7 +2,7 @@ from portal.models import Promotion, PromotionState
 from portal.queries.gates.gate import Answer, failed, passed
 
 
-def replaces(promotion: Promotion) -> Answer:
+def still_replaces(promotion: Promotion) -> Answer:
     """What a copy loses was reviewed against one state of the vDisk that it replaces."""
     copy, old = promotion.copy, promotion.vdisk
     is_current = copy.vdisk is not None and not copy.vdisk.is_retired

@@ -4,8 +4,9 @@ from datetime import datetime
 
 from django.utils import timezone
 
-from portal.models import Access, HandOver, User, Version
+from portal.models import Access, HandOver, PromotionKind, User, Version
 from portal.models.text import spell_time
+from portal.queries.gates.copies import still_replaces
 from portal.queries.gates.gate import (
     Answer,
     Gate,
@@ -39,6 +40,7 @@ def release_gates(
     """Of the version as it was last captured. A release job captures, then asks again."""
     if version.promotion and access == Access.PRODUCTION:
         checks = [verified, replicated, booted, manual_steps, hand_over, untainted]
+        checks += [replaces] if version.promotion.kind == PromotionKind.COPY else []
         checks += [window] if version.promotion.window_opens else []
     elif version.promotion:
         checks = [verified]
@@ -106,6 +108,11 @@ def untainted(release: Release) -> Answer:
         if state != GateState.PASSED:
             return state, reason
     return passed("No leftover or damage came in after verification.")
+
+
+def replaces(release: Release) -> Answer:
+    assert release.version.promotion
+    return still_replaces(release.version.promotion)
 
 
 def window(release: Release) -> Answer:
