@@ -1140,6 +1140,29 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Replication",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("is_on", models.BooleanField(default=False)),
+                ("checked_at", models.DateTimeField(null=True)),
+                ("free_mb", models.JSONField(default=dict)),
+                ("stale_locks", models.JSONField(default=dict)),
+                (
+                    "store",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="replication",
+                        to="portal.store",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Value",
             fields=[
                 (
@@ -1307,6 +1330,87 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="Copy",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("store", models.CharField()),
+                ("name", models.CharField()),
+                ("settings", models.JSONField(default=dict)),
+                ("evened", models.JSONField(default=list)),
+                ("assignments", models.JSONField(default=dict)),
+                (
+                    "comparison",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="portal.comparison",
+                    ),
+                ),
+                (
+                    "pilot",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="portal.device",
+                    ),
+                ),
+                (
+                    "texts_job",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="portal.job",
+                    ),
+                ),
+                (
+                    "promotion",
+                    models.OneToOneField(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="copy",
+                        to="portal.promotion",
+                    ),
+                ),
+                (
+                    "server",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="portal.server",
+                    ),
+                ),
+                (
+                    "source",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="portal.snapshot",
+                    ),
+                ),
+                (
+                    "vdisk",
+                    models.OneToOneField(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="origin",
+                        to="portal.vdisk",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name_plural": "copies",
+            },
         ),
         migrations.CreateModel(
             name="Version",

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from portal.actions.audit import record, writing
+from portal.actions.change_sets import create_change_set
 from portal.actions.checks import require_changes_allowed, require_live
-from portal.actions.comparisons import create_change_set
 from portal.actions.jobs import enqueue
 from portal.actions.planning import record_step, start_planning
 from portal.actions.promotions import propose, require_state, require_unapplied
@@ -36,6 +36,7 @@ from portal.queries.copies import (
 from portal.queries.gates.gate import require
 from portal.queries.gates.release import release_gates
 from portal.queries.lookup import releasing_role, require_role
+from portal.queries.picks import Selection
 
 LONGEST_NAME = 52
 # No dot, which PVS reads as the start of a version's number, and none of Windows' device names.
@@ -131,7 +132,8 @@ def carry(actor: User, promotion: Promotion, change_ids: Sequence[int] | None) -
     promotion.change_sets.clear()
     if change_ids:
         title = f"Kept from {promotion.vdisk}"
-        promotion.change_sets.add(create_change_set(actor, title, copy.comparison, change_ids)[0])
+        kept, _ = create_change_set(actor, title, copy.comparison, Selection(change_ids))
+        promotion.change_sets.add(kept)
     promotion.editors.add(actor)
     summary = f"Chose {len(set(change_ids)):,} changes of {promotion.vdisk} to carry into the copy"
     record_step(actor, promotion, "carried", summary)

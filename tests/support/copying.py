@@ -21,15 +21,12 @@ class TwoFarms(Lineage):
             with disk.editing(0) as windows:
                 edit(windows)
             setattr(self, environment, disk)
-            self.farms.append(self.farm_added(farm))
+            self.farms.append(site.admin.do("/farms", **farm))
             disk.id = vdisk_named(site, disk.name)["id"]
         self.farm = self.farms[-1]
         vdisks = {"test": self.test.id, "prod": self.prod.id}
         self.id = site.admin.post("/lineages", name=self.name, vdisks=vdisks)["id"]
         self.settle()
-
-    def farm_added(self, farm):
-        return self.site.admin.do("/farms", **farm)
 
     def plan_copy(self, number, **options):
         version = self.test.versions()[number]["id"]

@@ -9,6 +9,7 @@ from portal.actions.mirror_versions import VDISK_REMOVAL
 from portal.errors import Refused
 from portal.models import Server, VDisk, Version
 from portal.models.stores import Copy
+from portal.queries.servers import wait_before_mounting, wait_for_capture_server
 from workers.remote import stores
 from workers.remote.errors import RemoteError
 from workers.run import Run
@@ -23,6 +24,7 @@ def copy_version(run: Run, copy: Copy, site: str) -> Version:
     source, server = copy.source.version, run.host
     require_live(source)
     require_changes_allowed(run.farm)
+    run.heed(wait_before_mounting(run.job) or wait_for_capture_server(server))  # to verify it
     run.step(f"Copying {source} to {copy.store}", until=0.4)
     holder = _holder_of(source, server)
     assert source.vdisk.store
