@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from lab.farm import Lab
+from lab.farm.domain import Domain
 from lab.farm.state import Access
 from lab.site import base_image
 from lab.site.model import Branch, Environment, Lineage
@@ -42,6 +43,10 @@ def _add_farm(lab: Lab, environment: Environment) -> None:
             lab.add_store(environment.farm, environment.store)
             for server in environment.servers:
                 lab.add_server(environment.farm, server)
+            domain = Domain(lab)
+            domain.set_group(f"{environment.name} PVS servers", list(environment.servers))
+            for server in environment.servers:
+                domain.reboot(server)
 
 
 class DiskBuilder:

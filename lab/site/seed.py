@@ -78,6 +78,8 @@ def _seed(lab: Lab, portal: Portal, lineages: Sequence[Lineage]) -> None:
     demo = {**portal.model_dump(), "disks": str(lab.folder / "disks")}
     write_privately(lab.folder / "demo.json", json.dumps(demo, indent=2).encode())
 
+    for farm in operator.all("/farms"):
+        operator.post(f"/farms/{farm['id']}/services/read")
     for lineage in lineages[1:]:
         history.await_captures(operator, lineage)
     history.add_promotions(operator, approver, lineages)

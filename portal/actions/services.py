@@ -17,6 +17,7 @@ from portal.models.text import storable
 from portal.queries.lookup import require_role
 from portal.queries.services import served_by_it_alone
 from portal.services.facts import SERVICES, Facts, Permissions
+from portal.services.words import differences
 
 Control = Literal["start", "stop", "restart"]
 CLOCK_SLACK = timedelta(minutes=1)  # Windows moves its boot time whenever its clock is corrected
@@ -78,8 +79,8 @@ def save_reading(
                 expected = expected.with_service_of(facts.permissions, service)
     reading.expected = storable(expected.model_dump())
     reading.read_at, reading.error = timezone.now(), ""
+    reading.drift = storable(differences(expected, facts.permissions))
     reading.save()
-    del reading.drift
     if found := [difference for difference in reading.drift if difference not in previous]:
         summary = f"The service rights of {server} drifted. {' '.join(found)}"
         record(None, "service_rights.drifted", summary, server=server.pk)
@@ -96,8 +97,8 @@ def accept_drift(actor: User, server: Server) -> None:
     if not (reading and reading.facts and reading.drift):
         raise Refused(f"The service rights of {server} are as expected. Nothing is left to accept.")
     summary = f"Accepted the service rights of {server}. {' '.join(reading.drift)}"
-    reading.expected = reading.facts["permissions"]
-    reading.save(update_fields=["expected"])
+    reading.expected, reading.drift = reading.facts["permissions"], []
+    reading.save(update_fields=["expected", "drift"])
     record(actor, "service_rights.drift_accepted", summary, server=server.pk)
 
 

@@ -1,5 +1,4 @@
 from datetime import datetime
-from functools import cached_property
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
@@ -18,6 +17,7 @@ class ServiceReading(models.Model):
     facts = models.JSONField(null=True)
     facts_at_boot = models.JSONField(null=True)
     expected = models.JSONField(null=True)  # the permissions first read, set here, or accepted
+    drift = ArrayField(models.TextField(), default=list)  # how the permissions differ from those
     read_at = models.DateTimeField(null=True)
     error = models.TextField(blank=True)  # of the latest try
 
@@ -29,13 +29,6 @@ class ServiceReading(models.Model):
             return None
         now, at_boot = map(Facts.model_validate, (self.facts, self.facts_at_boot))
         return Machine(self.server.name, now, at_boot)
-
-    @cached_property
-    def drift(self) -> list[str]:
-        if not self.facts:
-            return []
-        both = map(Permissions.model_validate, (self.expected, self.facts["permissions"]))
-        return words.differences(*both)
 
 
 class RightsChange(models.Model):

@@ -80,9 +80,16 @@ def farm_services(farm: Farm) -> list[ServerView]:
     return views
 
 
-def drifted(user: User) -> list[ServiceReading]:
-    readings = visible(user, ServiceReading).select_related("server").defer("facts_at_boot")
-    return [reading for reading in readings.order_by("server__name") if reading.drift]
+def drifted(user: User) -> QuerySet[ServiceReading]:
+    readings = visible(user, ServiceReading).exclude(drift=[]).select_related("server")
+    return readings.defer("facts", "facts_at_boot", "expected").order_by("server__name")
+
+
+def incomplete(user: User) -> list[RightsChange]:
+    """Of each site, the change that was applied last, if it has missed a server."""
+    applied = RightsChange.objects.exclude(applied_at=None).order_by("farm", "site", "-applied_at")
+    latest = rights_changes(user).filter(pk__in=applied.distinct("farm", "site").values("pk"))
+    return [change for change in latest if change.state == "incomplete"]
 
 
 def rights_changes(user: User) -> QuerySet[RightsChange]:
@@ -139,5 +146,5 @@ def _service(
         descriptor=permissions.descriptors[name],
         entries=words.lines(permissions, name),
         is_exempt=permissions.is_exempt(name),
-        callers=[Caller(peer, *coverage(peer, new, machine, name)) for peer, new in peers.items()],
+        callers=[Caller(peer, *it) for peer, it in coverage(peers, machine, name).items()],
     )

@@ -1,8 +1,9 @@
 """Whether one PVS server, as its machine account, can control the services of another."""
 
+from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
-from portal.formats.sddl import rights_in_words
+from portal.formats.sddl import Sddl, rights_in_words
 from portal.services.accounts import ADMINISTRATORS, EVERY_CALLER
 from portal.services.facts import Facts
 from portal.services.rights import GRANTABLE, rights_of
@@ -27,12 +28,19 @@ class Coverage(NamedTuple):
     reason: str = ""
 
 
-def coverage(caller: str, new_groups: set[str], target: Machine, service: str) -> Coverage:
+def coverage(callers: Mapping[str, set[str]], target: Machine, service: str) -> dict[str, Coverage]:
+    """`callers` are the other servers' names, each with its new groups."""
+    descriptor = target.now.permissions.parsed(service)
+    return {name: _of(name, new, target, service, descriptor) for name, new in callers.items()}
+
+
+def _of(
+    caller: str, new_groups: set[str], target: Machine, service: str, descriptor: Sddl
+) -> Coverage:
     sids = target.now.machines.get(caller)
     if sids is None:
         return Coverage("unknown", f"{target.name} could not look up the groups of {caller}$.")
     token = {*sids, *EVERY_CALLER}
-    descriptor = target.now.permissions.parsed(service)
     if lacking := _NEEDED & ~rights_of(descriptor, token):
         return Coverage("uncovered", f"It may not {rights_in_words(lacking)}.")
     needs_exemption = target.now.is_guarded and ADMINISTRATORS not in token

@@ -6,9 +6,17 @@ from itertools import groupby
 from typing import NamedTuple
 
 from portal.formats.sddl import Entry, Sddl, rights_in_words
-from portal.services.accounts import EVERY_CALLER, is_held_back_by_guard
+from portal.services.accounts import EVERY_CALLER, is_crowd, is_held_back_by_guard
 from portal.services.facts import SERVICES, Permissions
 from portal.services.rights import TAKEOVER, Wish, held_back, rights_of
+
+_EFFECTS = {
+    "allowed": "",
+    "denied": "a denial of ",
+    "allowed on a condition": "a conditional grant of ",
+    "denied on a condition": "a conditional denial of ",
+    "unused": "an unused entry for ",
+}
 
 
 class Line(NamedTuple):
@@ -27,7 +35,7 @@ def lines(permissions: Permissions, service: str) -> list[Line]:
             permissions.name_of(entry.sid),
             _effect(entry),
             rights_in_words(entry.mask),
-            bool(entry.allows and entry.mask & TAKEOVER and is_held_back_by_guard(entry.sid)),
+            _allows_takeover(entry),
         )
         for entry in descriptor.entries
     ]
@@ -65,25 +73,29 @@ def _differences(before: Permissions, after: Permissions, service: str) -> Itera
     for sid, effect in had | has:
         name = after.name_of(sid) if (sid, effect) in has else before.name_of(sid)
         was, now = had.get((sid, effect), 0), has.get((sid, effect), 0)
-        if now & ~was:
-            yield f"{name} is now {effect} {rights_in_words(now & ~was)}"
-        if was & ~now:
-            yield f"{name} is no longer {effect} {rights_in_words(was & ~now)}"
+        for verb, mask in (("gains", now & ~was), ("loses", was & ~now)):
+            if mask:
+                yield f"{name} {verb} {_EFFECTS[effect]}{rights_in_words(mask)}"
     if old.is_open != new.is_open:
-        yield "everyone now has full control" if new.is_open else "it has an access list again"
+        yield "everyone gains full control" if new.is_open else "it gains an access list"
     elif had == has and _meaning(old) != _meaning(new):
         yield "the order or the conditions of its entries changed"
     if old.auditing != new.auditing:
         yield "its auditing changed"
     if before.is_exempt(service) != after.is_exempt(service):
-        yield f"it is {'now' if after.is_exempt(service) else 'no longer'} on the exemption list"
+        yield f"it {'joins' if after.is_exempt(service) else 'leaves'} the exemption list"
+
+
+def _allows_takeover(entry: Entry) -> bool:
+    is_outsider = is_held_back_by_guard(entry.sid) or is_crowd(entry.sid)
+    return entry.allows and is_outsider and bool(entry.mask & TAKEOVER)
 
 
 def _effect(entry: Entry) -> str:
     if not (entry.allows or entry.denies):
-        return "listed, to no effect, with"
+        return "unused"
     effect = "allowed" if entry.allows else "denied"
-    return f"{effect}, on a condition," if entry.is_conditional else effect
+    return f"{effect} on a condition" if entry.is_conditional else effect
 
 
 def _masks(entries: tuple[Entry, ...]) -> dict[tuple[str, str], int]:

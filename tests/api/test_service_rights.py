@@ -23,7 +23,7 @@ def test_a_grant_over_four_servers_with_one_down_is_retried_there_and_undone_exa
     change = farm.preview()
     assert farm.outcomes(change) == ["planned", "planned", "planned", "failed"]
     assert admin.get(change)["servers"][2]["differences"] == [
-        f"{title}: {farm.group} is now allowed query, list dependents, start, stop."
+        f"{title}: {farm.group} gains query, list dependents, start, stop."
         for title in ("Stream Service", "Soap Server")
     ]
     assert callers(farm.shown(), a) == dict.fromkeys([b, c, d], "uncovered")
@@ -44,11 +44,15 @@ def test_a_grant_over_four_servers_with_one_down_is_retried_there_and_undone_exa
     }
     assert "has been applied" in admin.refused(409, f"{change}/apply")["detail"]
 
+    alert, visitor = f"missed a server of {farm.name} site", site.portal.visitor("viewer")
+    assert alert in visitor.get("/").text
+
     site.lab.set_up(d, True)
     earlier = len(farm.events("shell"))
     admin.do(f"{change}/retry")
     assert {event.server for event in farm.events("shell")[earlier:]} == {d}
     assert (admin.get(change)["state"], farm.permissions()[d][0]) == ("applied", granted)
+    assert alert not in visitor.get("/").text
 
     farm.domain.reboot(a)
     shown = farm.read()
@@ -87,7 +91,7 @@ def test_a_second_run_writes_nothing_and_nothing_overwrites_what_changed_since(s
 
     error = admin.fails(f"{first}/undo")
     assert "changed since" in error
-    assert "BUILTIN\\Users is now allowed query" in error
+    assert "BUILTIN\\Users gains query" in error
     assert farm.permissions() == {a: original[a], b: edited}
     farm.set_descriptor(b, STREAM, granted)
     admin.do(f"{first}/retry")
@@ -137,7 +141,17 @@ def test_roles_bad_input_and_a_read_only_farm_refuse(site):
     site.viewer.refused(403, f"{farm.path}/services/read")
     site.viewer.refused(403, f"{server}/stream-service", action="start")
     operator.refused(403, f"{server}/accept-drift")
+
+    queued = farm.preview()
+    site.lab.fault("services/read", "hang", server=farm.servers[0])
+    holder = operator.post(f"{farm.path}/services/read")["job"]["id"]
+    eventually(lambda: not site.lab.read().faults)
+    jobs = [admin.post(f"{queued}/apply"), admin.post(f"{server}/stream-service", action="start")]
+    assert "Wait for job" in admin.refused(409, f"{queued}/undo")["detail"]
     farm.make_read_only()
+    operator.post(f"/jobs/{holder}/cancel")
+    assert all("read-only" in admin.wait(it["job"]["id"])["error"] for it in jobs)
+
     change = farm.preview()
     for step in ("apply", "retry", "undo"):
         site.approver.refused(403, f"{change}/{step}")
@@ -176,7 +190,7 @@ def test_a_scheduled_read_flags_drift_and_a_new_member_that_must_reboot(site):
     assert callers(farm.shown(), a) == {b: "covered"}
     assert farm.domain.may_control(b, a, STREAM)
     assert farm.shown()[b]["drift"] == [
-        "Soap Server: NT AUTHORITY\\Authenticated Users is now allowed change its settings."
+        "Soap Server: NT AUTHORITY\\Authenticated Users gains change its settings."
     ]
     admin.post(f"/servers/{farm.ids[b]}/accept-drift")
     assert alert not in overview.get("/").text

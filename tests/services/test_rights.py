@@ -49,7 +49,9 @@ entries = st.builds(
     "({};{};{};;;{})".format,
     st.sampled_from("AAAAAD"),
     st.sampled_from(["", "", "", "ID", "CI", "CIIO"]),
-    st.sampled_from(["GA", "GX", "GRWP", "0x3c", "0x100034", "LCSWRPWP", "RP", "WPLC", "DT", "DCRP"]),
+    st.sampled_from(
+        ["GA", "GX", "GRWP", "0x3c", "0x100034", "LCSWRPWP", "RP", "WPLC", "DT", "DCRP"]
+    ),
     st.sampled_from([GROUP, GROUP, *TRUSTEES]),
 )
 descriptors = st.builds(
@@ -99,7 +101,9 @@ def test_only_what_was_asked_changes_so_no_takeover_and_no_loss_to_admins(before
                 assert has == had | asked
             else:
                 assert has & ~asked == had & ~asked
-                assert not any(windows.grants(new, {wish.account.sid}, asked & it) for it in BITS if asked & it)
+                assert not any(
+                    windows.grants(new, {wish.account.sid}, asked & it) for it in BITS if asked & it
+                )
         if after.is_exempt(service) and not before.is_exempt(service):
             assert not any(access(new, it) & 0xD0002 for it in (GROUP, OTHER, "DC"))
 
@@ -175,20 +179,22 @@ def test_entries_and_differences_are_put_in_words():
         Line("DC", "denied", "stop", False),
         Line("BA", "allowed", "full control", False),
         Line("AU", "allowed", "start, change permissions", True),
-        Line("WD", "allowed, on a condition,", "query", False),
+        Line("WD", "allowed on a condition", "query", False),
     ]
     deny, first, second = "(D;;WP;;;DC)", "(A;;WP;;;AU)", "(A;;RP;;;BA)"
     before = permissions(f"D:{deny}{first}{second}")
     for changed, words in {
         f"D:{deny}{second}{first}": [],
         f"D:{first}{deny}{second}": ["the order or the conditions of its entries changed"],
-        f"D:{first}{second}S:": ["DC is no longer denied stop", "its auditing changed"],
+        f"D:{first}{second}S:": ["DC loses a denial of stop", "its auditing changed"],
     }.items():
         found = differences(before, before.with_descriptor(SOAP, changed))
         assert found == [f"Soap Server: {it}." for it in words]
 
 
-@pytest.mark.parametrize("text", ["", "S:(AU;FA;GA;;;WD)", "D:(A;;RP;;;WD", "D:(A;;XX;;;WD)", "D:(A)"])
+@pytest.mark.parametrize(
+    "text", ["", "S:(AU;FA;GA;;;WD)", "D:(A;;RP;;;WD", "D:(A;;XX;;;WD)", "D:(A)"]
+)
 def test_what_is_no_descriptor_is_not_guessed_at(text):
     with pytest.raises(UnreadableSddl):
         parse(text, {})
