@@ -835,6 +835,12 @@ class Migration(migrations.Migration):
                 ("facts", models.JSONField(null=True)),
                 ("facts_at_boot", models.JSONField(null=True)),
                 ("expected", models.JSONField(null=True)),
+                (
+                    "drift",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.TextField(), default=list
+                    ),
+                ),
                 ("read_at", models.DateTimeField(null=True)),
                 ("error", models.TextField(blank=True)),
                 (

@@ -13,13 +13,13 @@ from portal.web import id_ranges
 register = template.Library()
 
 COLOURS = {
-    "green": "covered applied production passed succeeded released up current added carry written has",
+    "green": "production passed succeeded released up current added carry written has",
     "blue": "test running planning applying approved verified",
     "yellow": "maintenance planned queued overridden warning changed manual stale interrupted",
-    "orange": "uncovered needs_reboot incomplete stopped",
     "red": "failed error down missing unreachable removed unreadable rolled_back lost",
     "purple": "identity rewritten",
-    "orange": "lacks",
+    "orange": "lacks uncovered needs_reboot incomplete stopped",
+    "teal": "covered applied",
 }
 COLOUR_OF = {word: colour for colour, words in COLOURS.items() for word in words.split()}
 
