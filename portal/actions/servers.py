@@ -9,6 +9,8 @@ from portal.models import Farm, Job, JobKind, JobState, Server
 from portal.models.farms import MOUNT_LOCK
 from portal.models.text import storable
 
+BOUND_TO_A_SERVER = (JobKind.PREFLIGHT, JobKind.CONTROL_SERVICE)
+
 
 def note_unreachable(farm: Farm, server_name: str, error: str) -> None:
     farm.servers.filter(name=server_name).update(problem=storable(error))
@@ -29,7 +31,7 @@ def note_answer(farm: Farm, server: Server) -> None:
 def follow_server(job: Job, server: Server) -> bool:
     """Within `writing`. True if the job was in line to mount elsewhere, and now is here."""
     others = {name for name in job.needs if name.startswith(MOUNT_LOCK)} - {server.mount_lock}
-    if not others or job.intent or job.kind == JobKind.PREFLIGHT:
+    if not others or job.intent or job.kind in BOUND_TO_A_SERVER:
         return False
     job.needs = sorted({*job.needs, server.mount_lock} - others)
     job.save(update_fields=["needs"])

@@ -3,6 +3,7 @@ from contextlib import suppress
 from portal.actions.audit import record
 from portal.actions.checks import require_changes_allowed
 from portal.actions.services import require_stand_ins, save_reading
+from portal.errors import Problem
 from portal.models import Server
 from portal.services.facts import STREAM
 from workers.remote import services
@@ -34,7 +35,7 @@ def main(run: Run) -> None:
             save_reading(server, facts)
             record(run.job.created_by, f"stream_service.{action}", summary, job=run.job.pk)
         run.log(summary)
-        with suppress(RemoteError):  # the next sync will tell
+        with suppress(Problem, RemoteError):  # the next sync will tell
             refresh(run, None)
 
 
