@@ -33,6 +33,9 @@ SETTINGS = {
     # The rest trade the speed of long runs, which the lab does not have, for a cheaper start.
     "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1",
     "DOTNET_TieredPGO": "0",
+    "DOTNET_JITMinOpts": "1",
+    "DOTNET_TC_CallCounting": "0",
+    "DOTNET_GCgen0size": "4000000",
     "DOTNET_gcConcurrent": "0",
     "DOTNET_EnableWriteXorExecute": "0",
 }
