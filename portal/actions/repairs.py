@@ -8,6 +8,7 @@ from portal.actions.findings import record_acceptance
 from portal.actions.jobs import enqueue
 from portal.actions.planning import start_planning
 from portal.actions.promotions import propose
+from portal.changes.masking import printable
 from portal.changes.paths import is_set_aside
 from portal.errors import Refused
 from portal.models import (
@@ -71,6 +72,22 @@ def create_repair(actor: User, donor: Donor, keeps_rolled_back: bool) -> tuple[P
     promotion = propose(actor, PromotionKind.REPAIR, title, search.vdisk, keeps_rolled_back)
     Repair.objects.create(promotion=promotion, donor=donor)
     return promotion, start_planning(actor, promotion)
+
+
+def fetch_file(asker: Job, snapshot: Snapshot, path: str) -> Job:
+    """The one job that fetches this donor's file for `asker`, which may ask again and again."""
+    parameters = {"asker": asker.pk, "snapshot": snapshot.pk}
+    jobs = Job.objects.filter(kind=JobKind.FETCH_FILE, parameters__contains=parameters)
+    vdisk, shown = snapshot.version.vdisk, printable(path)
+    return jobs.first() or enqueue(
+        asker.created_by,
+        JobKind.FETCH_FILE,
+        f"Fetch {shown} from {snapshot}",
+        vdisk,
+        asker=asker.pk,
+        snapshot=snapshot.pk,
+        path=shown,
+    )
 
 
 def save_donors(

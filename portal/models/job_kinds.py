@@ -36,6 +36,7 @@ class JobKind(StrEnum):
     CONTROL_SERVICE = "control_service"
     RECLASSIFY = "reclassify"
     FIND_DONORS = "find_donors"
+    FETCH_FILE = "fetch_file"
     REPAIR_PARENT = "repair_parent"
 
 
@@ -58,5 +59,6 @@ REPEATABLE = frozenset(
         JobKind.PREVIEW_SERVICE_RIGHTS,
         JobKind.RECLASSIFY,
         JobKind.FIND_DONORS,
+        JobKind.FETCH_FILE,
     }
 )

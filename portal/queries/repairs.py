@@ -1,7 +1,9 @@
 """Where a repair could restore from."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
+
+from django.db.models import Q
 
 from portal.models import Access, DonorSearch, Finding, Relation, Snapshot, VDisk, Version
 from portal.plans.repair.donor import Donor
@@ -15,15 +17,7 @@ MOST_EARLIER, MOST_SIBLINGS = 3, 4
 def candidates(search: DonorSearch, target: Snapshot) -> list[tuple[Relation, Snapshot]]:
     """Released versions with no finding at that path. A sibling runs the same Windows."""
     vdisk = search.vdisk
-    same_place = Finding.objects.filter(path__iexact=search.path).exclude(severity="note")
-    damaged = set(same_place.values_list("snapshot", flat=True))
-
-    def sound(top: Version | None) -> Iterator[Snapshot]:
-        while top:
-            if top.snapshot and top.snapshot_id not in damaged:
-                yield top.snapshot
-            top = captured_ancestor(top)
-
+    sound = _sound_ancestry(search)
     found = dict.fromkeys(islice(sound(target.version), MOST_EARLIER), Relation.EARLIER)
     others = VDisk.objects.filter(is_retired=False, deleted_at=None, environment__isnull=False)
     siblings = []
@@ -37,6 +31,17 @@ def candidates(search: DonorSearch, target: Snapshot) -> list[tuple[Relation, Sn
     for snapshot in siblings[:MOST_SIBLINGS]:
         found.setdefault(snapshot, Relation.SIBLING)
     return [(relation, it) for it, relation in found.items() if it != target]
+
+
+def last_sound(search: DonorSearch, target: Snapshot) -> Snapshot | None:
+    return next(_sound_ancestry(search)(target.version), None)
+
+
+def needs_deep_scan(search: DonorSearch, target: Snapshot) -> bool:
+    """Whether only a deep scan could tell that the target is free of the finding."""
+    alike = Finding.objects.filter(identity=search.identity)
+    is_plain = alike.filter(Q(snapshot=target) | Q(source="scan")).exists()
+    return not (is_plain or (target.hashed_at and target.loaded_at))
 
 
 def donor_of(snapshot: Snapshot, relation: str, vdisk: VDisk) -> Donor:
@@ -55,3 +60,16 @@ def _distance(donor: Snapshot, target: Snapshot) -> tuple[bool, bool]:
         donor.facts.get("build") != target.facts.get("build"),
         donor.version.vdisk.environment_id != target.version.vdisk.environment_id,
     )
+
+
+def _sound_ancestry(search: DonorSearch) -> Callable[[Version | None], Iterator[Snapshot]]:
+    same_place = Finding.objects.filter(path__iexact=search.path).exclude(severity="note")
+    damaged = set(same_place.values_list("snapshot", flat=True))
+
+    def sound(top: Version | None) -> Iterator[Snapshot]:
+        while top:
+            if top.snapshot and top.snapshot_id not in damaged:
+                yield top.snapshot
+            top = captured_ancestor(top)
+
+    return sound

@@ -43,10 +43,11 @@ def test_a_key_damaged_years_ago_is_traced_through_its_branches_and_repaired(tmp
     with Portal("demo", tmp_path, "--lineages", 3) as portal:
         demo = ready(portal)
         api, approver = (Client(portal.url, demo["tokens"][it]) for it in ("operator", "approver"))
-        vdisk = next(it for it in api.all("/vdisks") if it["name"] == "W2008R2-IE10-Prod")
+        vdisks = {it["name"]: it for it in api.all("/vdisks")}
+        trunk, vdisk = vdisks["W2008R2-IE9-Prod"], vdisks["W2008R2-IE10-Prod"]
         eventually(lambda: not portal.sql("SELECT FROM portal_version WHERE snapshot_id IS NULL"))
 
-        def top():
+        def top(vdisk):
             return max(api.all(f"/vdisks/{vdisk['id']}/versions"), key=lambda it: it["number"])
 
         def profile_damage(version):
@@ -55,19 +56,21 @@ def test_a_key_damaged_years_ago_is_traced_through_its_branches_and_repaired(tmp
                 it for it in found if it["path"].startswith("NTUSER") and it["severity"] != "note"
             ]
 
-        damaged = top()
-        (finding,) = profile_damage(damaged)
+        damaged = top(vdisk)
+        (finding,) = profile_damage(top(trunk))
         assert finding["path"] == "\\".join(("NTUSER", *EXPLORER))
         page = browser.sign_in(portal, "operator")
         page.goto(f"{portal.url}/findings/{finding['id']}")
         origin = page.locator("#origin")
-        expect(origin.locator("dd a")).to_have_text(["W2008R2-IE9-Test v1", "W2008R2-IE9-Test v2"])
-        for heir in ("W2008R2-IE9-Prod", "W2008R2-IE10-Test"):
-            expect(origin.get_by_role("row").filter(has_text=heir)).to_contain_text("still has it")
+        expect(origin.locator("dd a")).to_have_text([f"{trunk['name']} v{n}" for n in (1, 2)])
+        heir = origin.get_by_role("row").filter(has_text=vdisk["name"])
+        expect(heir).to_contain_text("still has it")
+        heir.get_by_role("link").click()
+        expect(page.get_by_role("heading", level=1)).to_contain_text(vdisk["name"])
         photograph(page, "finding")
 
         press(page, "Find donors")
-        expect(page.locator(".donor").first).to_contain_text("W2008R2-IE9-Test v1")
+        expect(page.locator(".donor").first).to_contain_text(f"{trunk['name']} v1")
         photograph(page, "donors")
         page.get_by_role("button", name="Plan this repair").first.click()
         expect(page.locator("#repair")).to_contain_text("Windows drops")
@@ -80,15 +83,21 @@ def test_a_key_damaged_years_ago_is_traced_through_its_branches_and_repaired(tmp
         expect(page.locator("#repair")).to_contain_text("no longer finds this damage")
         photograph(page, "repaired")
 
-        repaired = top()
+        repaired = top(vdisk)
         assert profile_damage(repaired) == []
         before, after = (
             Path(demo["disks"], vdisk["name"], str(it["number"])) for it in (damaged, repaired)
         )
-        donor = Path(demo["disks"], "W2008R2-IE9-Test", "1", PROFILE).read_bytes()
+        donor = Path(demo["disks"], trunk["name"], "1", PROFILE).read_bytes()
         restored = {path: it for path, it in with_permissions(donor).items() if is_inside(path)}
         untouched = stored_keys(Hive((before / PROFILE).read_bytes()).root)
         assert restored
         assert with_permissions((after / PROFILE).read_bytes()) == untouched | restored
         changed = {file for file, _ in files(before) ^ files(after)}
         assert changed - {f"{PROFILE}.LOG1", f"{PROFILE}.LOG2"} == {PROFILE}
+
+        # No capture kept this library, so the other environment's farm is asked for it.
+        found = api.all(f"/versions/{repaired['id']}/findings")
+        library = next(it for it in found if it["path"].endswith("msxml6.dll"))
+        donors = api.all(f"/donor-searches/{api.do(f'/findings/{library["id"]}/donors')}/donors")
+        assert {it["refusal"] for it in donors if it["relation"] == "environment"} == {""}

@@ -200,10 +200,31 @@ def test_a_file_comes_back_rewritten_with_its_permissions_and_its_missing_folder
         )
 
 
-def test_only_the_same_machine_may_give_a_whole_hive():
-    damage = replace(damaged(sound(), path="SOFTWARE")[0], needs_replacing=True)
+def test_a_file_that_is_not_the_last_sound_one_counts_as_a_loss():
+    dll = r"\Program Files\App\app.dll"
+    last = Disk().write(dll, b"MZ 2.0")
+    image = last.copy().write(dll, b"\0\0").image()
+    damage = Damage("bad_header", Address(VOLUME, dll), image, image, last_sound=last.image())
 
-    assert "identity" in repair(damage, sound(), values=TEST).plan.obstacles[0].reason
+    assert repair(damage, last).effects.loses == []
+    assert places(repair(damage, last.copy().write(dll, b"MZ 1.0")).effects.loses) == {dll}
+
+
+def test_only_the_same_machine_may_give_a_whole_hive():
+    disk, file = sound(), r"\Windows\System32\config\SOFTWARE"
+    disk.write(file, disk.hives["SOFTWARE"].flush()).write(f"{file}.LOG1", b"stale")
+    disk.file(file).sha256 = ""
+    damage = replace(damaged(disk, path="SOFTWARE")[0], needs_replacing=True)
+    image = disk.image()
+    disk.store.add(image.hives["SOFTWARE"].read())
+
+    plan = plan_repair(Offer(damage, Donor(image, PROD, True)), Extent.DAMAGE, PROD).plan
+
+    assert [(it.address.path, bool(it.after)) for it in plan.operations] == [
+        (f"{file}.LOG1", False),
+        (file, True),
+    ]
+    assert "identity" in repair(damage, disk, values=TEST).plan.obstacles[0].reason
 
 
 def test_a_finding_finds_a_key_whose_name_cannot_be_printed():

@@ -3,6 +3,7 @@ from portal.models import Blob, Promotion
 from portal.plans.repair.effects import summary
 from portal.plans.repair.planner import plan_repair
 from portal.plans.repair.restoring import Extent
+from portal.queries.repairs import needs_deep_scan
 from portal.queries.values import values_of
 from workers.planners.basis import Basis, Planned
 from workers.run import Run
@@ -12,6 +13,10 @@ from workers.steps.healing import examine
 
 def plan(run: Run, promotion: Promotion, basis: Basis) -> Planned:
     donor = promotion.repair.donor
+    if needs_deep_scan(donor.search, basis.target):
+        raise Refused(
+            f"Only a deep scan shows this damage. Run one on {basis.target}, and plan again."
+        )
     if not basis.target.findings.filter(identity=donor.search.identity).exists():
         raise Refused(f"{basis.target} is free of {donor.search}. Discard this repair.")
     damage = examine(run, donor.search, basis.target)

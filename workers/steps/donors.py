@@ -1,13 +1,10 @@
 """Tries each candidate donor on a finding, and ranks them by what the repair would lose."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 
 from portal.actions.repairs import save_donors
-from portal.changes.model import VOLUME, Change, Kind, Op
-from portal.changes.reader import Reader
+from portal.changes.model import VOLUME
 from portal.errors import Refused
-from portal.hives import Unreadable
 from portal.models import Donor, DonorSearch, Relation, Snapshot
 from portal.models.text import storable
 from portal.plans.repair import donor as plain
@@ -15,11 +12,11 @@ from portal.plans.repair.damage import Damage
 from portal.plans.repair.effects import summary
 from portal.plans.repair.planner import extents_for, plan_repair
 from portal.plans.repair.restoring import Extent, Offer
-from portal.queries.repairs import candidates, donor_of
+from portal.queries.repairs import candidates, donor_of, needs_deep_scan
 from portal.queries.values import values_of
 from workers.run import Run
-from workers.steps.capturing import final_snapshot
-from workers.steps.contents import keep_contents
+from workers.steps.capturing import capture, final_snapshot
+from workers.steps.donor_files import keep_file
 from workers.steps.healing import examine
 
 
@@ -29,6 +26,8 @@ def search_donors(run: Run, search: DonorSearch) -> None:
     if top is None:
         raise Refused(f"{run.vdisk} has no version in production to build on. Release one first.")
     target = final_snapshot(run, top)
+    if needs_deep_scan(search, target):
+        target = capture(run, top, deep=True)
     rows: list[Donor] = []
     if is_needed := target.findings.filter(identity=search.identity).exists():
         damage = examine(run, search, target)
@@ -48,11 +47,8 @@ def offer_of(run: Run, damage: Damage, relation: str, snapshot: Snapshot | None)
     if snapshot is None:
         return Offer(damage, plain.Donor(damage.loaded, values_of(run.vdisk), is_same_machine=True))
     donor = donor_of(snapshot, relation, run.vdisk)
-    if damage.area == VOLUME and snapshot.version.vdisk.farm == run.farm:
-        with suppress(Unreadable):
-            file = Reader(donor.image).state(damage.address)
-            change = Change(Kind.FILE, Op.ADDED, damage.address, None, file)
-            keep_contents(run, snapshot.version, [change])
+    if damage.area == VOLUME:
+        keep_file(run, snapshot, damage.address)
     return Offer(damage, donor)
 
 

@@ -8,6 +8,7 @@ from portal.changes.model import VOLUME
 from portal.models import DonorSearch, Snapshot
 from portal.plans.repair.damage import Damage, address_of, branches_to_set_aside, structural_faults
 from portal.queries.images import image_of
+from portal.queries.repairs import last_sound
 from workers.remote import images
 from workers.run import Run
 from workers.steps.transfer import fetch, mounted
@@ -19,7 +20,8 @@ def examine(run: Run, search: DonorSearch, target: Snapshot) -> Damage:
     damage = Damage(search.kind, address_of(search.path, image), image, image)
     area = damage.area
     if area == VOLUME:
-        return damage
+        sound = last_sound(search, target)
+        return replace(damage, last_sound=image_of(sound) if sound else None)
     beyond_healing = replace(damage, needs_replacing=True)
     if area not in image.hives:
         return beyond_healing

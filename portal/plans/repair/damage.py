@@ -36,6 +36,7 @@ class Damage:
     loaded: Image  # once Windows has healed the hive, and `set_aside` has been renamed
     set_aside: Mapping[str, str] = field(default_factory=dict)  # new names, by path
     needs_replacing: bool = False  # the whole hive: Windows refuses it, or its root stays damaged
+    last_sound: Image | None = None  # of a file: the nearest ancestor without the damage
 
     @property
     def area(self) -> str:

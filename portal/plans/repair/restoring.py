@@ -23,6 +23,7 @@ from portal.changes.model import (
     ValueState,
     Verdict,
 )
+from portal.changes.reader import Reader
 from portal.changes.states import SETTABLE, shape
 from portal.formats import security
 from portal.hives import Unreadable, fold
@@ -87,6 +88,14 @@ class Restoring:
         step = self._translator.step(_pick(Change(Kind.FILE, Op.ADDED, address, None, theirs)))
         if self._may_restore(step) and self._put_file(step):
             self.effects.restores.append(effect(address, "the file, with its permissions"))
+            if self._differs_from_last_sound(step.theirs):
+                what = "its last sound contents, as the donor's are different"
+                self.effects.loses.append(effect(address, what))
+
+    def _differs_from_last_sound(self, file: State | None) -> bool:
+        image = self.damage.last_sound
+        entry = Reader(image).entry(self.damage.address.path) if image else None
+        return entry is not None and isinstance(file, FileState) and entry.sha256 != file.sha256
 
     def _replace_hive(self) -> None:
         area = self.damage.area
@@ -94,6 +103,10 @@ class Restoring:
         data, theirs = self.editor.after.hive_bytes(area), self.editor.after.state(address)
         assert isinstance(theirs, FileState)
         theirs = replace(theirs, size=len(data), sha256=sha256(data).hexdigest())
+        ours = self.draft.slot(address).state
+        if isinstance(ours, FileState) and ours.modified == theirs.modified:
+            # A hive's file is not hashed, so with the same size and time it would pass as equal.
+            theirs = replace(theirs, modified=theirs.modified + 1)
         self._put_file(_own_step(Kind.FILE, address, theirs))
         # They belong to the hive that is replaced, and Windows might apply them to this one.
         for log in (replace(address, path=address.path + it) for it in (".LOG", ".LOG1", ".LOG2")):
