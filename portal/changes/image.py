@@ -1,6 +1,6 @@
 """A snapshot as plain code sees it. The caller supplies the storage."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -39,6 +39,9 @@ class Contents(Protocol):
 
     def find(self, sha256s: Iterable[str]) -> Mapping[str, Stored]:
         """Those that were kept. A call is a round trip, so ask for many at once."""
+
+    def read_each(self, found: Sequence[Stored]) -> Iterator[bytes]:
+        """Of what `find` gave, in order, in few round trips."""
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ import hmac
 import secrets
 import struct
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from compression import zstd
 from functools import cache, cached_property
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import Any
 
 import psycopg
@@ -75,6 +75,13 @@ class Blob(models.Model):
     def _layout(self) -> tuple[list[bytes], list[int]]:
         entries = list(CHUNK_ENTRY.iter_unpack(self.entries))
         return [id for id, _ in entries], [0, *accumulate(size for _, size in entries)]
+
+
+def read_each(blobs: Sequence[Blob]) -> Iterator[bytes]:
+    """Many small blobs share a query."""
+    chunks = _read_chunks([id for blob in blobs for id in blob._layout[0]])
+    for blob in blobs:
+        yield b"".join(islice(chunks, len(blob._layout[0])))
 
 
 def binary_cursor() -> psycopg.Cursor[Any]:

@@ -66,8 +66,8 @@ def is_policy_version(library: Library, step: Step, slot: Slot) -> bool:
 def raise_policy_versions(editor: Editor) -> set[Slot]:
     """Windows applies a local policy again only at a new version. Returns each gpt.ini raised."""
     halves = defaultdict(set)
-    for slot in editor.draft.written():
-        found = slot.address.area == VOLUME and _POLICY_FILE.match(fold(slot.address.path))
+    for slot in editor.draft.written(lambda slot: slot.address.area == VOLUME):
+        found = _POLICY_FILE.match(fold(slot.address.path))
         if found and found[2] != "GPT.INI" and slot.state != slot.original:
             halves[slot.address.path[: found.end(1)]].add(found[2])
     files = {editor.draft.slot(Address(VOLUME, rf"{top}\gpt.ini")): top for top in halves}

@@ -1,6 +1,6 @@
 """The target as it would be after the writes decided so far."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
 from portal.changes import paths
@@ -77,9 +77,9 @@ class Draft:
         slot.state, slot.rewritten = state, slot.rewritten or rewritten
         self._written[slot] = None
 
-    def written(self) -> list[Slot]:
+    def written(self, only: Callable[[Slot], object] | None = None) -> list[Slot]:
         """Parents first."""
-        return sorted(self._written, key=lambda slot: paths.order(slot.address))
+        return sorted(filter(only, self._written), key=lambda slot: paths.order(slot.address))
 
     def operations(self) -> list[tuple[Operation, Slot]]:
         """The net effect: deletions from the leaves up, then the rest from the root down."""

@@ -90,9 +90,9 @@ def _texts_of(target: Reader) -> Iterator[bytes]:
         for entry in map(target.entry, filter(is_text_path, target.file_paths()))
         if entry and entry.links == 1 and entry.size <= SMALL_TEXT
     }
-    for batch in batched(sorted(hashes), 50, strict=False):
-        files = target.image.contents.find(batch).values()
-        yield b"\n\n".join(file.read() for file in files)
+    contents = target.image.contents
+    for batch in batched(contents.read_each([*contents.find(hashes).values()]), 50, strict=False):
+        yield b"\n\n".join(batch)
 
 
 class _Finder:
@@ -112,7 +112,7 @@ class _Finder:
 
     def hosts(self, address: Address, state: State | None) -> set[str]:
         words = self._words(address, state)
-        if not self._found(words.lower()) or masking.is_secret(address):
+        if not words or not self._found(words.lower()) or masking.is_secret(address):
             return set()
         return self._found(_IGNORED.sub("", masking.mask(words).lower()))
 
@@ -120,7 +120,7 @@ class _Finder:
         return {
             host
             for signs, pattern in self._patterns
-            if any(sign in words for sign in signs)
+            if any(map(words.__contains__, signs))
             for host in pattern.findall(words)
             if not _NO_HOST.fullmatch(host.partition("\\")[0])
         }

@@ -42,9 +42,10 @@ def leftovers_in_changes(
     return leftovers_in(writes, library) + unsearched
 
 
-def leftovers_in(operations: Iterable[Operation], library: Library) -> list[Leftover]:
+def leftovers_in(operations: Sequence[Operation], library: Library) -> list[Leftover]:
     if not library.search:
         return []
+    library.search_ahead(filter(None, map(_new_file, operations)))
     found = {
         leftover.id: leftover
         for operation in operations

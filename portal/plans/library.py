@@ -11,6 +11,7 @@ from portal.plans.search import Found, Search
 LARGEST_TEXT = 32 * 1024 * 1024
 """A larger file is searched, but never rewritten or merged."""
 SMALL = 64 * 1024
+_READ_WHOLE = 4 * 1024 * 1024
 _HELD_BYTES = 128 * 1024 * 1024  # of small files, which several checks read in turn
 
 
@@ -41,11 +42,18 @@ class Library:
         stored = self._find(file)
         if stored is None or stored.size > LARGEST_TEXT:
             return None
-        data = stored.read()
-        if stored.size <= min(SMALL, self._room):
-            self._held[file.sha256] = data
-            self._room -= stored.size
-        return data
+        return self._hold(file.sha256, stored.read())
+
+    def search_ahead(self, files: Iterable[FileState]) -> None:
+        """Spares `found_in` a round trip for each small file."""
+        wanted = {
+            file.sha256: stored
+            for file in (files if self.search else ())
+            if file.sha256 not in self._found and (stored := self._find(file))
+            if stored.size <= _READ_WHOLE
+        }
+        for name, data in zip(wanted, self._contents.read_each([*wanted.values()]), strict=True):
+            self._found[name] = self.search.in_bytes(self._hold(name, data))
 
     def found_in(self, file: FileState) -> Found:
         if file.sha256 not in self._found:
@@ -58,6 +66,12 @@ class Library:
             return file
         self.made[digest] = data
         return replace(file, size=len(data), sha256=digest)
+
+    def _hold(self, name: str, data: bytes) -> bytes:
+        if len(data) <= min(SMALL, self._room):
+            self._held[name] = data
+            self._room -= len(data)
+        return data
 
     def _search(self, file: FileState) -> Found:
         if not self.search or not self.has(file):

@@ -18,7 +18,7 @@ from portal.plans.manual import manual_steps, task_steps
 from portal.plans.merge import Merge
 from portal.plans.model import Outcome, Plan, Resolution, Source
 from portal.plans.replay import Replay
-from portal.plans.rewrite import Rewriter
+from portal.plans.rewrite import Rewriter, is_editable
 from portal.plans.values import ValueMap
 
 
@@ -96,6 +96,12 @@ def _replay(
 ) -> dict[int, Outcome]:
     editor = _editor(source, values, draft, library, ledger)
     respeller = Rewriter({target: target for target in values.targets}, library)
+    library.search_ahead(
+        file
+        for pick in source.picks
+        for file in (pick.change.before, pick.change.after)
+        if isinstance(file, FileState) and is_editable(pick.change.address, file)
+    )
     dependencies.warn_of_programs(editor, source.picks)
     outcomes = Replay(editor, Merge(editor, respeller)).run(source.picks)
     written = [pick for pick in source.picks if outcomes[pick.id] is Outcome.WRITTEN]

@@ -1,7 +1,8 @@
 """Stored snapshots and changes, in the form that the plain code takes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import cast
 
 from django.db.models import QuerySet
 
@@ -9,7 +10,7 @@ from portal.changes import codec
 from portal.changes.image import Image, Stored
 from portal.changes.model import Change, Class, Verdict
 from portal.models import Blob, ChangeRow, Comparison, HiveFile, Plan, Snapshot
-from portal.models.store import binary_cursor, id_of, naming_key
+from portal.models.store import binary_cursor, id_of, naming_key, read_each
 from portal.plans.codec import unpack_operations
 from portal.plans.model import Operation, Pick
 
@@ -25,6 +26,9 @@ class StoredContents:
         with binary_cursor() as cursor:
             rows = cursor.execute(query, [list(names)])
             return {names[row[0]]: Blob(*row) for row in rows}
+
+    def read_each(self, found: Sequence[Stored]) -> Iterator[bytes]:
+        return read_each(cast(Sequence[Blob], found))
 
 
 def image_of(snapshot: Snapshot) -> Image:

@@ -37,4 +37,4 @@ def rollback_notice(vdisk: VDisk) -> dict[str, Any]:
 
 
 register.simple_tag(releases.version_to_go_back_to)
-register.simple_tag(Policy.current, name="policy")
+register.simple_tag(lambda: Policy.current(), name="policy")

@@ -2,6 +2,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
+from django.db.models import Q
 from django.http import HttpResponse
 from django.urls import path, reverse
 
@@ -138,7 +139,8 @@ def accept_values(request: Request, id: int) -> str:
     if not rows or len(names) < len(rows):
         raise Invalid("Tick the values to add, and give each a name of its own.")
     both = environments_of(find(user, Comparison, id)) or ()
-    if taken := Value.objects.filter(environment__in=both, lineage=lineage, name__in=names).first():
+    in_scope = Q(lineage=None) | Q(lineage=lineage)
+    if taken := Value.objects.filter(in_scope, environment__in=both, name__in=names).first():
         raise Invalid(f"There is a value named {taken} already. Give this one another name.")
     changed = environments.add_values(
         user,

@@ -42,6 +42,9 @@ class Store(dict):
     def find(self, sha256s):
         return {sha: self[sha] for sha in sha256s if sha in self}
 
+    def read_each(self, found):
+        return (blob.data for blob in found)
+
     def add(self, data):
         blob = Blob(data)
         self.setdefault(blob.id.hex(), blob)
