@@ -83,7 +83,7 @@ def get_copy(request: Request, id: int) -> object:
     }
 
 
-@router.get("/promotions/{int:id}/copy/differences", response=List[ChangeOut])
+@router.get("/promotions/{int:id}/copy/differences", response=List[ChangeOut], by_alias=True)
 def list_differences(
     request: Request,
     id: int,

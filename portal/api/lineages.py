@@ -16,6 +16,7 @@ class VDiskOut(Out):
     farm: int
     lineage: int | None
     environment: str | None
+    is_retired: bool  # replaced by a copy, or a copy that is not released
     values: dict[str, str]
 
 
@@ -76,7 +77,7 @@ def _lineages(user: User) -> QuerySet[Lineage]:
 
 
 def _lineage(lineage: Lineage, values_in: ValueReader) -> dict[str, object]:
-    vdisks = sorted(lineage.vdisks.all(), key=lambda it: it.environment_id or 0)
+    vdisks = sorted(lineage.vdisks.all(), key=lambda it: (it.is_retired, it.environment_id or 0))
     return {**vars(lineage), "vdisks": [_vdisk(vdisk, values_in) for vdisk in vdisks]}
 
 
@@ -87,5 +88,6 @@ def _vdisk(vdisk: VDisk, values_in: ValueReader) -> VDiskOut:
         farm=vdisk.farm_id,
         lineage=vdisk.lineage_id,
         environment=vdisk.environment.name if vdisk.environment else None,
+        is_retired=vdisk.is_retired,
         values=values_in(vdisk.environment_id, vdisk.lineage_id),
     )

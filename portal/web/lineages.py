@@ -26,7 +26,9 @@ def overview(request: Request) -> HttpResponse:
 @page
 def lineage(request: Request, id: int) -> HttpResponse:
     lineage = find(request.user, Lineage, id)
-    vdisks = lineage.vdisks.select_related("environment", "farm").order_by("environment__position")
+    discarded = lineage.vdisks.filter(is_retired=True, promotions=None).exclude(deleted_at=None)
+    vdisks = lineage.vdisks.exclude(pk__in=discarded).select_related("environment", "farm")
+    vdisks = vdisks.order_by("is_retired", "environment__position", "-pk")
     columns = [
         {
             "vdisk": vdisk,

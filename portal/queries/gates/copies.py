@@ -1,4 +1,4 @@
-from portal.models import Promotion, PromotionState
+from portal.models import Access, Promotion, PromotionState
 from portal.queries.gates.gate import Answer, failed, passed
 
 
@@ -11,6 +11,10 @@ def still_replaces(promotion: Promotion) -> Answer:
     next_step = "Discard this promotion and make a new one." if copy.vdisk else "Plan again."
     if old.is_retired:
         return failed(f"Another vDisk has replaced {old}. Make a new promotion.")
+    if copy.vdisk and (unreleased := old.live_versions().exclude(access=Access.PRODUCTION).first()):
+        return failed(
+            f"{unreleased} is open, and would be left behind. Delete or discard it first."
+        )
     booting = old.override() or old.top_released()
     reviewed = copy.comparison.after_id if copy.comparison else None
     if not booting or booting.snapshot_id != reviewed or not booting.snapshot_is_final:
