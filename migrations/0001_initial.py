@@ -1565,6 +1565,7 @@ class Migration(migrations.Migration):
                         choices=[
                             ("emergency", "as an emergency"),
                             ("console", "in the PVS console"),
+                            ("unseen", "before its changes were captured"),
                         ]
                     ),
                 ),

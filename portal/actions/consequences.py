@@ -1,6 +1,7 @@
 """What it means for promotions that PVS reports a change. `job` is None for the console's."""
 
 from portal.models import Access, Flag, Job, Promotion, PromotionState, VDisk, Version
+from portal.queries.releases import hand_over_of
 
 
 def of_creation(version: Version, job: Job | None) -> None:
@@ -54,3 +55,7 @@ def _flag_if_unapproved(version: Version, job: Job | None) -> None:
         Flag.objects.create(
             version=version, kind=Flag.Kind.EMERGENCY, reason=reason, released_by=job.created_by
         )
+    elif not (job.parameters.get("reviewed") or version.promotion_id):
+        by_hand = hand_over_of(version)
+        if by_hand and by_hand.comparison.beyond_noise:
+            Flag.objects.create(version=version, kind=Flag.Kind.UNSEEN, released_by=job.created_by)

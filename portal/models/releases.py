@@ -19,11 +19,12 @@ class Policy(models.Model):
 
 
 class Flag(models.Model):
-    """A release to a protected environment that no second person approved beforehand."""
+    """A release to a protected environment whose diff no second person saw beforehand."""
 
     class Kind(models.TextChoices):
         EMERGENCY = "emergency", "as an emergency"
         CONSOLE = "console", "in the PVS console"
+        UNSEEN = "unseen", "before its changes were captured"
 
     version = models.ForeignKey(Version, models.PROTECT, related_name="flags")
     kind = models.CharField(choices=Kind)

@@ -36,5 +36,9 @@ def rollback_notice(vdisk: VDisk) -> dict[str, Any]:
     return {"vdisk": vdisk, "rollback": releases.standing_rollback(vdisk)}
 
 
+@register.simple_tag
+def policy() -> Policy:
+    return Policy.current()
+
+
 register.simple_tag(releases.version_to_go_back_to)
-register.simple_tag(lambda: Policy.current(), name="policy")

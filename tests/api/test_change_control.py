@@ -106,11 +106,18 @@ def test_after_a_rollback_devices_are_never_handed_the_bad_version_again(site):
     def bad(windows):
         windows.set(APP, {"Level": "bad"})
         windows.write(r"\Program Files\App\app.dll", b"\0\1bad")
+        windows.write(r"\Windows\Temp\picked-noise.tmp", "bad too")
 
     lineage = site.new_lineage(setting("Level", "good"))
     prod, lab, device = lineage.prod, site.lab, f"{lineage.name}-vda"
     lab.add_device(lineage.name, device, "Floor 1", "production", prod.name)
-    first = lineage.plan(bad).approve().apply().release()
+    comparison = site.viewer.get(f"/change-sets/{lineage.change_set(bad)}")["comparison"]
+    everything = [it["id"] for it in site.viewer.all(f"/comparisons/{comparison}/changes")]
+    picked = site.operator.do(
+        "/change-sets", title="All", comparison=comparison, changes=everything
+    )
+    first = lineage.plan_of(picked).approve().apply().release()
+    assert prod.file(1, "Windows/Temp/picked-noise.tmp").exists()
     assert lab.boot(device) == 1
     site.operator.refused(403, f"{first.path}/rollback")
     site.approver.do(f"{first.path}/rollback")
@@ -132,6 +139,7 @@ def test_after_a_rollback_devices_are_never_handed_the_bad_version_again(site):
     app = prod.registry(2)["Vendor\\App"]
     assert (text(app["Level"]), "New" in app) == ("good", True)
     assert not prod.file(2, "Program Files/App/app.dll").exists()
+    assert not prod.file(2, "Windows/Temp/picked-noise.tmp").exists()
 
     site.approver.do(f"{second.path}/rollback")
     assert lab.boot(device) == 0

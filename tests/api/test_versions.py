@@ -64,6 +64,16 @@ def test_a_prod_version_made_by_hand_needs_a_second_person_who_saw_it(site):
     site.approver.do(release, access="production")
     assert lineage.prod.accesses()[1] == "production"
 
+    site.operator.do(f"/vdisks/{lineage.prod.id}/versions")
+    with lineage.prod.editing(2) as windows:
+        windows.set(RUN_KEY, {"Never": "looked at"})
+    ids = [it["id"] for it in lineage.prod.versions().values()]
+    site.approver.do(f"/versions/{ids[2]}/release", access="production")
+    flags = [
+        (it["version"], it["kind"]) for it in site.viewer.all("/flags") if it["version"] in ids
+    ]
+    assert flags == [(ids[2], "unseen")]
+
 
 def test_a_scan_names_the_damaged_key_and_a_reused_number_is_a_new_version(site):
     lineage = site.new_lineage(lambda windows: windows.set(r"SOFTWARE\Vendor\App\Sub", {"n": 1}))

@@ -9,7 +9,6 @@ from django.conf import settings
 from django.utils import timezone
 
 from portal.actions.comparisons import compare_snapshots
-from portal.actions.hand_over import starting_point
 from portal.actions.mirror_versions import access_change, override_change
 from portal.actions.releases import check_releasable, is_held_by_override
 from portal.errors import Refused
@@ -94,9 +93,8 @@ def _release(run: Run, version: Version, access: str) -> None:
 
 
 def _require_reviewed(run: Run, snapshot: Snapshot) -> None:
-    """Whoever asked has accepted only what the portal could show them at the time."""
-    reviewed = Snapshot.objects.filter(pk=run.job.parameters["reviewed"]).first()
-    seen = reviewed or starting_point(snapshot)
+    """Whoever asked has accepted only what the portal showed them. Without that, it is flagged."""
+    seen = Snapshot.objects.filter(pk=run.job.parameters["reviewed"]).first()
     if seen and seen != snapshot and (unseen := compare_snapshots(seen, snapshot).beyond_noise):
         raise Refused(
             f"{snapshot} holds {unseen:,} changes that had not been captured when its release was "

@@ -2,9 +2,12 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from django.db.models import Q, TextField, Value
+from django.db.models.functions import Concat, Lower
+
 from portal.actions.comparisons import compare_snapshots
 from portal.changes.model import Class
-from portal.models import Blob, Promotion, Snapshot, Version
+from portal.models import Blob, OperationRow, Promotion, Snapshot, Version
 from portal.plans import model
 from portal.plans.model import Choice, Resolution, Source
 from portal.queries.images import image_of, picks_of
@@ -12,6 +15,8 @@ from portal.queries.values import values_of
 from workers.run import Run
 from workers.steps.capturing import final_snapshot
 from workers.steps.contents import keep_contents
+
+_PLACE = Lower(Concat("path", Value(":"), "name", output_field=TextField()))
 
 
 @dataclass(frozen=True)
@@ -48,7 +53,13 @@ def _undoing(run: Run, top: Snapshot, override: Version) -> Source:
     """The way from the top of the chain back to what devices boot since the rollback."""
     good = final_snapshot(run, override)
     comparison = compare_snapshots(top, good)
-    picks = picks_of(comparison, comparison.changes.filter(change_class=Class.CARRY))
+    # Noise that a plan wrote was picked on purpose, so it may be what went wrong.
+    bad = run.vdisk.promotions.filter(version__deleted_at=None, version__number__gt=override.number)
+    written = OperationRow.objects.filter(plan__in=bad.values("plan")).values(at=_PLACE)
+    rows = comparison.changes.alias(at=_PLACE).filter(
+        Q(change_class=Class.CARRY) | Q(change_class=Class.NOISE, at__in=written)
+    )
+    picks = picks_of(comparison, rows)
     keep_contents(run, override, [pick.change for pick in picks])
     manual = picks_of(comparison, comparison.changes.filter(change_class=Class.MANUAL))
     return Source(picks, values_of(run.vdisk), image_of(top), image_of(good), manual)
