@@ -68,7 +68,12 @@ def shipped() -> list[site_rules.Rule]:
     """For people to read: each rule with the places that it covers."""
     kinds, secrets = site_rules.RuleKind, load("secrets")
     return [
-        site_rules.Rule(table["name"], kind, tuple(table["paths"]), table.get("instruction", ""))
+        site_rules.Rule(
+            table["name"],
+            kind,
+            (*table["paths"], *(f"except {it}" for it in table.get("except", ()))),
+            table.get("instruction", ""),
+        )
         for kind in (kinds.IDENTITY, kinds.MANUAL, kinds.NOISE)
         for table in load(kind)["rule"]
     ] + [
