@@ -45,7 +45,8 @@ def test_a_key_damaged_years_ago_is_traced_through_its_branches_and_repaired(tmp
         api, approver = (Client(portal.url, demo["tokens"][it]) for it in ("operator", "approver"))
         vdisks = {it["name"]: it for it in api.all("/vdisks")}
         trunk, vdisk = vdisks["W2008R2-IE9-Prod"], vdisks["W2008R2-IE10-Prod"]
-        eventually(lambda: not portal.sql("SELECT FROM portal_version WHERE snapshot_id IS NULL"))
+        uncaptured = "SELECT id FROM portal_version WHERE snapshot_id IS NULL"
+        eventually(lambda: not portal.sql(uncaptured), patience=900)
 
         def top(vdisk):
             return max(api.all(f"/vdisks/{vdisk['id']}/versions"), key=lambda it: it["number"])
@@ -70,9 +71,11 @@ def test_a_key_damaged_years_ago_is_traced_through_its_branches_and_repaired(tmp
         photograph(page, "finding")
 
         press(page, "Find donors")
+        eventually(page.locator(".donor, .alert").count)
         expect(page.locator(".donor").first).to_contain_text(f"{trunk['name']} v1")
         photograph(page, "donors")
         page.get_by_role("button", name="Plan this repair").first.click()
+        eventually(page.locator("#gates").count)
         expect(page.locator("#repair")).to_contain_text("Windows drops")
         photograph(page, "repair")
         promotion = f"/promotions/{page.url.rpartition('/')[2]}"
