@@ -17,6 +17,7 @@ from portal.models.text import storable
 from portal.queries.lookup import require_role
 
 WINRM_HTTPS_PORT = 5986
+SIGN_IN_PAUSE = timedelta(hours=1)
 
 
 @writing()
@@ -103,7 +104,9 @@ def queue_due_jobs() -> None:
         _enqueue_sync(None, farm)
 
 
-def note_sync_failure(farm: Farm, error: str) -> None:
+def note_sync_failure(farm: Farm, error: str, is_sign_in: bool) -> None:
+    if is_sign_in:  # a wrong password every few minutes would lock the account
+        Farm.objects.filter(pk=farm.pk).update(sync_tried_at=timezone.now() + SIGN_IN_PAUSE)
     Farm.objects.filter(pk=farm.pk).update(sync_error=storable(error))
     farm.servers.update(status="unknown")
 

@@ -44,14 +44,14 @@ def step_for(version: Version, name: str) -> Step:
         return Step(name, title, kind, role, str(refusal), [])
 
 
-def replaced_by_merge(top: Version, new_base: bool) -> list[Version]:
+def _replaced_by_merge(top: Version, new_base: bool) -> list[Version]:
     chain = list(top.vdisk.live_versions().filter(is_merged_away=False))
     return chain if new_base else chain[1:]
 
 
 def _revert(version: Version, access: Access) -> Effects:
     if Access.values.index(version.access) <= Access.values.index(access):
-        raise Refused(f"{version} is in {version.access}, so it cannot go back to {access}.")
+        raise Refused(f"{version} is in {version.access}. Only a later stage can go back.")
     _require_idle(version)
     _require_flag(version, f"revert_{access}", "Only the newest can be, and not the override")
     vdisk = version.vdisk
@@ -110,7 +110,7 @@ def _merge(version: Version, new_base: bool) -> Effects:
     _require_flag(
         version, "merge_base" if new_base else "merge", "It needs more versions, on every server"
     )
-    replaced = _numbers(replaced_by_merge(version, new_base))
+    replaced = _numbers(_replaced_by_merge(version, new_base))
     file = "a new base, as large as the whole image" if new_base else "one version on the same base"
     yield f"PVS merges {replaced} into {file}. The portal first captures any that it lacks."
     yield "The result waits in Test, and blocks new versions until it is released or deleted."
@@ -130,10 +130,10 @@ def _delete(version: Version) -> Effects:
         yield "Whatever was done in it is lost, apart from what the portal has captured."
         return
     yield "The portal first captures every merged-away version that it lacks."
-    if (booting := version.vdisk.booting()) and booting.parent == version:
-        yield f"A rollback of {booting} needs this version, and will no longer be possible."
+    if "override" in version.can:
+        yield f"PVS could still have devices boot {version}. Afterwards there is no way back to it."
     else:
-        yield f"No rollback can reach {version}, or a version that was built on it, afterwards."
+        yield "A merge has replaced it, so no rollback can reach it even now."
 
 
 def _devices_move(to: Version) -> Effects:

@@ -1,3 +1,5 @@
+from datetime import UTC, datetime
+
 from tests.support.portal import eventually
 from tests.support.site import unmet
 
@@ -109,8 +111,10 @@ def test_a_merge_captures_first_is_followed_as_a_task_and_waits_in_test(site):
     assert operator.wait(job)["state"] == "succeeded"
     assert test.accesses() == {0: "production", 1: "production", 2: "test"}
 
-    operator.do(f"{Steps(test, 2).path}/release", access="production")
-    assert f"A rollback of {test.name} v2 needs this version" in top["delete"]["effects"][-1]
+    merged = Steps(test, 2).path
+    assert "cannot be rolled back to" in operator.get(f"{merged}/review")["warnings"][0]
+    operator.do(f"{merged}/release", access="production")
+    assert "A merge has replaced it" in top["delete"]["effects"][-1]
     top.take(operator, "delete")
     assert list(test.accesses()) == [0, 2]
     assert [it["actor"] for it in lineage.events(q="version.merged")] == ["operator"]
@@ -152,3 +156,11 @@ def test_console_changes_are_attributed_and_captured_even_if_undone_between_sync
         ("version.created", "LAB\\packager (PVS console)"),
         ("version.released", "LAB\\night-shift (PVS console)"),
     ]
+
+    with lab.edit() as state:
+        farm = state.farms[lineage.name]
+        farm.automatic_merge, farm.max_versions = True, 2
+    lab.add_version(test.name, datetime.now(UTC), "One too many", "maintenance")
+    lineage.sync()
+    (warning,) = site.viewer.get(f"{Steps(test, 2).path}/review")["warnings"]
+    assert "can start a merge" in warning

@@ -66,10 +66,14 @@ def test_an_admin_gets_from_an_empty_portal_to_an_overview_and_changes_nothing(
 
 
 def test_a_version_is_described_and_deleted_from_its_page(site, browser):
-    lineage = site.new_lineage()
-    site.operator.do(f"/vdisks/{lineage.test.id}/versions")
-    path = f"/versions/{lineage.test.versions()[1]['id']}"
-    page = browser.sign_in(site.portal, "operator")
+    fields, lab = site.new_farm(), site.lab
+    name = f"{fields['name']}-disk"
+    lab.add_vdisk(fields["name"], "Images", name, datetime(2024, 3, 1, tzinfo=UTC))
+    lab.add_version(name, datetime.now(UTC), "", "maintenance")
+    site.admin.do("/farms", **fields)
+    (vdisk,) = (it["id"] for it in site.admin.all("/vdisks") if it["name"] == name)
+    path = f"/versions/{site.admin.all(f'/vdisks/{vdisk}/versions')[1]['id']}"
+    page = browser.sign_in(site.portal, "approver")
     page.goto(path)
     page.get_by_label("Description").fill("A <b>mistake</b>")
     press(page, "Describe")
@@ -83,6 +87,6 @@ def test_a_version_is_described_and_deleted_from_its_page(site, browser):
     photograph(page, "version-delete")
     press(page, "Delete")
     expect(page.locator("#state")).to_have_text("succeeded")
-    assert lineage.test.accesses() == {0: "production"}
+    assert lab.read().vdisks[name].highest.number == 0
     page.goto("/servers")
     photograph(page, "servers")
