@@ -12,6 +12,7 @@ from portal.queries.lookup import require_role
 
 LONGEST_COMMENT = 4000
 LONGEST_TICKET = 200
+WINDOW_YEARS = range(2000, 3000)
 
 
 @writing()
@@ -45,6 +46,8 @@ def set_terms(
     ticket = " ".join(ticket.split())
     if len(ticket) > LONGEST_TICKET:
         raise Invalid(f"ticket: Give a reference of at most {LONGEST_TICKET} characters.")
+    if any(end and end.year not in WINDOW_YEARS for end in (opens, closes)):
+        raise Invalid("A change window lies within the years 2000 to 2999. Check its dates.")
     if (opens or closes) and not (opens and closes and opens < closes):
         raise Invalid("A change window needs a start and a later end. Give both, or neither.")
     promotion.ticket, promotion.window_opens, promotion.window_closes = ticket, opens, closes

@@ -18,7 +18,7 @@ def review(actor: User, flag: Flag, note: str) -> None:
     version = flag.version
     if flag.reviewed_by:
         raise Refused(f"{flag.reviewed_by} has reviewed this release. There is nothing to do.")
-    if actor in (flag.released_by, version.created_by):
+    if actor in (flag.released_by, version.created_by, version.reopened_by):
         raise Refused(f"{actor} made or released {version}. Ask another approver.")
     if not (version.snapshot_is_final or version.deleted_at):
         raise Refused(f"What {version} holds is not known yet. Capture it, then review it.")

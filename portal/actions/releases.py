@@ -99,6 +99,15 @@ def release_promotion(
     return promotion.job
 
 
+def require_as_shown(version: Version | None, snapshot_id: int | None) -> None:
+    """A release approves the latest snapshot, so that must be the one that its page showed."""
+    if version and version.vdisk.is_protected and version.snapshot_id != snapshot_id:
+        raise Refused(
+            f"{version} was captured again, with other contents, since this page was opened. "
+            "Reload the page, and read its changes."
+        )
+
+
 def is_held_by_override(version: Version) -> bool:
     """A promotion's release has yet to clear the override that its plan took into account."""
     promotion = version.promotion
@@ -128,12 +137,16 @@ def _release(
     at: datetime | None,
     emergency: str | None = None,
 ) -> Job:
-    if not is_held_by_override(version):
+    only_clears_override = access == Access.PRODUCTION and is_held_by_override(version)
+    if not only_clears_override:
         check_releasable(version, access)
     if at and not timezone.now() < at < timezone.now() + FURTHEST_AHEAD:
-        raise Invalid(f"at: {spell_time(at)} is past, or over a year ahead. Choose another time.")
+        raise Invalid("at: That time is past, or over a year ahead. Choose another.")
     if other := releases_under_way(version).filter(parameters__access=access).first():
         raise Refused(f"{other} is to release {version} already. Wait for it, or cancel it.")
+    if only_clears_override:  # what was overridden for its release is not asked twice
+        assert version.promotion
+        overrides = {**version.promotion.overrides, **overrides}
     overrides = overrides_for(release_gates(version, access, actor, {}, at=at), overrides)
     if overrides:
         require_role(actor, Role.APPROVER, "override a gate")

@@ -108,7 +108,12 @@ def _start_storage(supervisor: Supervisor, data: DataFolder, given: Mapping[str,
         environment[name] = given.get(name) or start(supervisor, data, secrets[password])
     os.environ.update(environment)
     write_private(data.environment_file, environment)
-    django.setup()
+    try:
+        django.setup()
+    except ValueError as error:
+        raise CannotStart(
+            f"A PVS_PORTAL_ setting cannot be read ({error}). Correct it: see docs/operating.md."
+        ) from None
     print("Preparing the database...", file=sys.stderr)
     prepare_database()
 

@@ -36,7 +36,12 @@ def _cache_folder() -> Path:
         default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "pvs-portal"
     folder = Path(os.environ.get("PVS_PORTAL_TOOLS") or default).absolute()
     if not folder.exists():
-        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise CannotStart(
+                f"Cannot create {folder} ({error.strerror}). Name another in PVS_PORTAL_TOOLS."
+            ) from None
         folder.chmod(0o755)
     status = folder.stat()
     if status.st_uid != os.geteuid() or status.st_mode & 0o022:

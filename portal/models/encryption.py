@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from functools import cache
 from typing import Any
 
@@ -20,6 +21,8 @@ HEADER_SIZE = KEY_ID_SIZE + 12  # the nonce follows the key id
 def _ciphers() -> dict[bytes, AESGCM]:
     if not settings.DATA_KEYS:
         raise Refused("No data key is set. Put one in PVS_PORTAL_DATA_KEYS and start again.")
+    if not all(re.fullmatch("[0-9a-fA-F]{64}", key.strip()) for key in settings.DATA_KEYS):
+        raise Refused("A data key is not 64 hex digits. Correct PVS_PORTAL_DATA_KEYS.")
     keys = [bytes.fromhex(key) for key in settings.DATA_KEYS]
     return {hashlib.sha256(key).digest()[:KEY_ID_SIZE]: AESGCM(key) for key in keys}
 

@@ -6,6 +6,7 @@ from django.db.models import Q, QuerySet
 from portal.models import Access, Comparison, Device, HandOver, Job, JobKind, VDisk, Version
 from portal.queries.changes import since_parent
 from portal.queries.copies import is_unrewritten
+from portal.queries.findings import open_errors
 
 
 def hand_over_of(version: Version) -> HandOver | None:
@@ -23,6 +24,12 @@ def leftovers_by_hand(version: Version) -> list[dict[str, Any]]:
     by_hand, waived = hand_over_of(version), dict(version.waivers.values_list("leftover", "reason"))
     found = [{**it, "waiver": waived.get(it["id"])} for it in by_hand.leftovers] if by_hand else []
     return sorted(found, key=lambda it: bool(it["waiver"]))
+
+
+def damage_by_hand(by_hand: HandOver) -> list[str]:
+    """Without what has been accepted since the capture."""
+    errors = open_errors(by_hand.snapshot).filter(path__in=by_hand.damage)
+    return sorted(set(errors.values_list("path", flat=True)))
 
 
 def way_back(vdisk: VDisk) -> VDisk | None:
@@ -56,6 +63,9 @@ def can_roll_back(version: Version) -> bool:
 def version_to_go_back_to(version: Version) -> Version | None:
     """Not one that was itself rolled back: that would bring an earlier fault back."""
     released = version.vdisk.live_versions().filter(access=Access.PRODUCTION, is_pending=False)
+    if merge := released.filter(is_merge=True, number__lte=version.number).last():
+        # What remains below the versions that it replaced is the base, which may be years old.
+        released = released.filter(number__gte=merge.number - 1)
     good = released.filter(is_rolled_back=False, is_merged_away=False)
     previous = good.filter(number__lt=version.number).last()
     return None if previous and is_unrewritten(previous) else previous

@@ -22,6 +22,7 @@ def release_panel(context: template.Context, version: Version) -> dict[str, Any]
         "releasing_role": releasing_role(vdisk),
         "gates": release_gates(version, Access.PRODUCTION, request.user, {}) if is_open else [],
         "warnings": release_warnings(version) if is_open else [],
+        "override": vdisk.override(),
         "under_way": releases.releases_under_way(version),
         "by_hand": releases.changes_by_hand(version),
         "leftovers": releases.leftovers_by_hand(version),

@@ -13,13 +13,14 @@ from portal.queries.details import detail_of
 from portal.queries.gates.promotion import all_gates
 from portal.queries.images import operations_of
 from portal.queries.lookup import find, releasing_role, visible
-from portal.queries.releases import hand_over_of
+from portal.queries.releases import hand_over_of, releases_under_way
 from portal.queries.version_risks import release_warnings
 from portal.web.base import (
     PAGE_SIZE,
     Request,
     action,
     optional_moment,
+    optional_number,
     page,
     paged,
     show,
@@ -45,6 +46,7 @@ def promotion(request: Request, id: int) -> HttpResponse:
         "promotion",
         promotion=promotion,
         plan=plan,
+        job=(version and releases_under_way(version).order_by("pk").last()) or promotion.job,
         gates={step: list(those) for step, those in groupby(gates, lambda gate: gate.before)},
         blocking={gate.before for gate in gates if not (gate.holds or gate.can_override)},
         operations=paged(request, plan.operations.all()) if plan else None,
@@ -60,6 +62,7 @@ def promotion(request: Request, id: int) -> HttpResponse:
         terms_role=Role.APPROVER if promotion.approved_by_id else Role.OPERATOR,
         releasing_role=releasing_role(promotion.vdisk),
         is_held_by_override=version and releases.is_held_by_override(version),
+        booting=version and version.vdisk.booting(),
         events=events[:PAGE_SIZE],
     )
 
@@ -101,6 +104,8 @@ def take_step(request: Request, id: int, step: str) -> str:
             actions.tick_step(user, promotion, form.get("step", ""))
         case "release":
             at = optional_moment(form.get("at"))
+            if "snapshot" in form:
+                releases.require_as_shown(promotion.version, optional_number(form.get("snapshot")))
             releases.release_promotion(user, promotion, form.get("access", ""), overrides, at)
         case "terms":
             window = optional_moment(form.get("opens")), optional_moment(form.get("closes"))

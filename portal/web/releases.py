@@ -3,7 +3,7 @@ from django.urls import path, reverse
 from portal.actions import change_control, flags, releases, rollbacks
 from portal.models import Flag, Version
 from portal.queries.lookup import find
-from portal.web.base import Request, action, optional_moment, url_of, watch
+from portal.web.base import Request, action, optional_moment, optional_number, url_of, watch
 
 
 @action
@@ -11,6 +11,8 @@ def release(request: Request, id: int) -> str:
     version, form = find(request.user, Version, id), request.POST
     at = optional_moment(form.get("at"))
     access, emergency = form.get("access", ""), form.get("emergency")
+    if "snapshot" in form:
+        releases.require_as_shown(version, optional_number(form.get("snapshot")))
     job = releases.release_version(request.user, version, access, at, emergency)
     return url_of("version", id) if at else watch(job)
 

@@ -1,9 +1,11 @@
 from datetime import UTC, datetime, timedelta
 
+from lab.site.windows import formats
 from tests.support.portal import eventually
 from tests.support.site import NOT_BOOTED, PROD_SQL, TEST_SQL, text, unmet
 
 APP = r"SOFTWARE\Vendor\App"
+DRIVER = r"\Windows\System32\drivers\vendor.sys"
 
 
 def setting(name, value):
@@ -34,6 +36,8 @@ def test_a_ticket_a_window_and_a_schedule_govern_a_release(site):
         problem = approver.refused(409, f"{path}/approve", digest=promotion["digest"])
         assert unmet(problem) == {"ticket"}
         assert put(site.operator, f"{path}/terms", window_opens=from_now(hours=1)) == 422
+        never = window | {"window_closes": "9999-12-31T23:59:59-05:00"}
+        assert put(site.operator, f"{path}/terms", **never) == 422
         assert put(site.operator, f"{path}/terms", ticket=" CHG0042 ", **window) == 200
         promotion.approve()
     finally:
@@ -54,6 +58,7 @@ def test_a_ticket_a_window_and_a_schedule_govern_a_release(site):
     job = approver.post(release, **asked, at=from_now(minutes=90))["job"]["id"]
     assert "already" in approver.refused(409, release, **asked, at=from_now(minutes=91))["detail"]
     assert "Cancel" in site.operator.refused(409, f"{path}/discard")["detail"]
+    assert "is scheduled for" in site.portal.visitor("viewer").get(path).text
     assert approver.post(f"/jobs/{job}/cancel")["state"] == "cancelled"
     assert lineage.prod.accesses()[1] == "maintenance"
 
@@ -134,8 +139,13 @@ def test_after_a_rollback_devices_are_never_handed_the_bad_version_again(site):
     job = site.approver.post(f"{second.path}/release", **asked)["job"]["id"]
     eventually(lambda: "Waiting for" in site.viewer.get(f"/jobs/{job}")["step"])
     assert (prod.accesses()[2], lab.boot(device)) == ("production", 0)
+    site.approver.post(f"/jobs/{job}/cancel")
+    assert site.approver.wait(job)["state"] == "cancelled"
     lab.set_replication_lag(0)
-    assert (site.approver.wait(job)["state"], lab.boot(device)) == ("succeeded", 2)
+    site.approver.refused(409, f"{second.path}/release", access="test")
+    site.approver.do(f"{second.path}/release", access="production")  # as its page's button asks
+    assert lab.boot(device) == 2
+    assert "Devices boot it" in site.portal.visitor("viewer").get(second.path).text
     app = prod.registry(2)["Vendor\\App"]
     assert (text(app["Level"]), "New" in app) == ("good", True)
     assert not prod.file(2, "Program Files/App/app.dll").exists()
@@ -143,3 +153,36 @@ def test_after_a_rollback_devices_are_never_handed_the_bad_version_again(site):
 
     site.approver.do(f"{second.path}/rollback")
     assert lab.boot(device) == 0
+
+
+def test_accepted_damage_a_merge_and_an_unverified_release_each_end_safely(site):
+    lineage = site.new_lineage()
+    prod, approver, lab = lineage.prod, site.approver, site.lab
+    site.operator.do(f"/vdisks/{prod.id}/versions")
+    version = f"/versions/{prod.versions()[1]['id']}"
+    with prod.editing(1) as windows:
+        windows.write(DRIVER, formats.binary("vendor.sys", "1")[:700])
+    site.operator.do(f"{version}/capture")
+    assert "corruption" in unmet(approver.refused(409, f"{version}/release", access="production"))
+    (finding,) = [it for it in approver.all(f"{version}/findings") if it["path"] == DRIVER]
+    approver.post(f"/findings/{finding['id']}/accept", reason="Nothing loads it")
+    approver.do(f"{version}/release", access="production")
+
+    lineage.console_version(prod, setting("Level", 1))
+    with lab.console(prod.name) as chain:
+        chain.merge(new_base=False, access="production")
+    lineage.sync()
+    to_the_base = f"/versions/{prod.versions()[3]['id']}/rollback"
+    assert "no good version" in approver.refused(409, to_the_base)["detail"]
+
+    promotion = lineage.plan(setting("New", 1)).approve()
+    lab.fault("image/survey", "hang", server=lineage.server)
+    job = site.operator.post(f"{promotion.path}/apply")["job"]["id"]
+    eventually(lambda: not any(it.times for it in lab.read().faults if it.server == lineage.server))
+    lab.release(prod.name, "production")
+    site.operator.post(f"/jobs/{job}/cancel")
+    assert site.operator.wait(job)["state"] == "cancelled"
+    site.operator.do(f"{promotion.path}/discard")
+    assert (promotion["state"], prod.accesses()[4]) == ("discarded", "production")
+    assert "never verified" in site.portal.visitor("viewer").get(promotion.path).text
+    assert promotion["version"] in [it["version"] for it in flags_of(site, prod)]

@@ -72,6 +72,10 @@ def test_serve_uses_the_database_and_redis_that_it_is_given(site, tmp_path):
     urls = {"DATABASE_URL": given["DATABASE_URL"], "REDIS_URL": redis_url}
     assert "data key" in refusal("serve", "--data", tmp_path, "--port", 0, **urls)
 
+    for name, cause in (("DATA_KEYS", "64 hex digits"), ("SYNC_SECONDS", "cannot be read")):
+        wrong = {f"PVS_PORTAL_{name}": "5 minutes"}
+        assert cause in refusal("serve", "--data", tmp_path, "--port", 0, **urls, **wrong)
+
     database = given["DATABASE_URL"].removesuffix("postgres") + "another"
     site.portal.sql("CREATE DATABASE another")
     with Portal("serve", tmp_path, DATABASE_URL=database, REDIS_URL=redis_url) as portal:

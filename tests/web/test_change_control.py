@@ -26,6 +26,12 @@ def test_an_emergency_is_released_reviewed_and_rolled_back_in_a_browser(site, br
     approver.get_by_label("Reason").fill("Reports do come from test")
     press(approver, "Waive")
     expect(approver.locator("#leftovers")).to_contain_text("waived")
+    with lineage.prod.editing(1) as windows:
+        windows.set(APP, {"Slipped in": 1})
+    site.operator.do(f"{version}/capture")
+    approver.get_by_role("button", name="Release to Production").click()
+    expect(approver.locator("#alerts")).to_contain_text("since this page was opened")
+    approver.reload()
     approver.get_by_label("now, or at").fill(typed)
     press(approver, "Release to Production")
     expect(approver.get_by_text("is scheduled for").locator("time")).to_have_attribute(

@@ -32,7 +32,7 @@ def main(run: Run) -> None:
 def _presence(change_set: ChangeSet, source: Source, snapshot: Snapshot) -> tuple[State, str]:
     absent, total = _absent(source, snapshot), len(source.picks)
     if not absent:
-        return State.HAS, "Every change is there."
+        return State.HAS, "Every change that can be carried is there."
     if set(absent.values()) == {Outcome.BLOCKED}:
         return State.UNKNOWN, "Part of it cannot be planned there. Plan it to see why."
     delivered = change_set.promotions.filter(

@@ -16,8 +16,11 @@ def main(run: Run) -> None:
         refresh(run, run.vdisk)
     promotion = run.subject(Promotion, "promotion")
     if promotion.version:
-        if promotion.version.access == Access.PRODUCTION:
+        if promotion.version.access != Access.PRODUCTION:
+            delete(run, promotion.version)
+        elif promotion.verified:
             raise Refused(f"{promotion.version} is in production. Roll it back instead.")
-        delete(run, promotion.version)
+        else:
+            run.log(f"{promotion.version} stays: it was released unverified. Roll it back.")
     with run.writing():
         mark_discarded(run.job, promotion)

@@ -17,7 +17,7 @@ from portal.queries.gates.gate import (
     some_of,
     unknown,
 )
-from portal.queries.releases import hand_over_of, leftovers_by_hand
+from portal.queries.releases import damage_by_hand, hand_over_of, leftovers_by_hand
 
 
 @dataclass(frozen=True)
@@ -148,8 +148,11 @@ def leftovers(release: Release) -> Answer:
 
 
 def corruption(release: Release) -> Answer:
-    if release.by_hand and (paths := release.by_hand.damage):
-        return failed(f"New damage at {some_of(paths)}. Delete this version and make it again.")
+    if release.by_hand and (paths := damage_by_hand(release.by_hand)):
+        return failed(
+            f"New damage at {some_of(paths)}. "
+            "Mend it in the version and capture again, or accept the finding."
+        )
     return passed("The scan found no new damage.") if _is_known(release) else _UNSEEN
 
 
