@@ -1,9 +1,9 @@
 """Which findings are open, when each came in, and where it went."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 from django.db.models import F, QuerySet
 
@@ -44,7 +44,12 @@ class Origin:
     last_good: Version | None  # None if the damage is as old as what is known
     unknown: list[Version]  # between the two, oldest first: never scanned, or not deeply enough
     is_new: bool  # it came in with the finding's own version
-    heirs: list[Heir]  # the other vDisks that have had it from `first_bad`
+    find_heirs: Callable[[], list[Heir]]  # put off, as a list of findings shows none
+
+    @cached_property
+    def heirs(self) -> list[Heir]:
+        """The other vDisks that have had it from `first_bad`."""
+        return self.find_heirs()
 
 
 def origin_of(finding: Finding) -> Origin:
@@ -52,7 +57,7 @@ def origin_of(finding: Finding) -> Origin:
 
 
 def origins_of(findings: Sequence[Finding]) -> dict[int, Origin]:
-    """By finding id, in three queries however many there are."""
+    """By finding id, in four queries however many there are."""
     if not findings:
         return {}
     history = History(finding.identity for finding in findings)
@@ -65,10 +70,14 @@ class History:
     """The graph of all versions, and which of them have findings of some identities."""
 
     def __init__(self, identities: Iterable[str]) -> None:
-        versions = Version.objects.select_related("vdisk").annotate(
-            scan=F("snapshot__scanned_at"),
-            hashes=F("snapshot__hashed_at"),
-            windows=F("snapshot__loaded_at"),
+        versions = (
+            Version.objects.defer("can", "replicas")
+            .prefetch_related("vdisk")
+            .annotate(
+                scan=F("snapshot__scanned_at"),
+                hashes=F("snapshot__hashed_at"),
+                windows=F("snapshot__loaded_at"),
+            )
         )
         self._versions: dict[int, Version] = {it.pk: it for it in versions.order_by("pk")}
         rows = Finding.objects.filter(identity__in=set(identities))
@@ -88,11 +97,7 @@ class History:
                 break
             else:
                 unknown.insert(0, version)
-        by_vdisk = defaultdict(list)
-        for version in self.run_from(first_bad, finding):
-            if version.vdisk_id != own.vdisk_id and self._has(version, finding):
-                by_vdisk[version.vdisk_id].append(version)
-        heirs = [self._heir(versions, finding) for versions in by_vdisk.values()]
+        heirs = partial(self._heirs, first_bad, finding, own.vdisk_id)
         is_new = first_bad == own and last_good is not None and not unknown
         return Origin(first_bad, last_good, unknown, is_new, heirs)
 
@@ -103,6 +108,13 @@ class History:
             version = pending.pop()
             yield version
             pending += [it for it in self._children[version.pk] if not self._is_free(it, finding)]
+
+    def _heirs(self, first_bad: Version, finding: Finding, but_vdisk: int) -> list[Heir]:
+        by_vdisk = defaultdict(list)
+        for version in self.run_from(first_bad, finding):
+            if version.vdisk_id != but_vdisk and self._has(version, finding):
+                by_vdisk[version.vdisk_id].append(version)
+        return [self._heir(versions, finding) for versions in by_vdisk.values()]
 
     def _heir(self, versions: list[Version], finding: Finding) -> Heir:
         last = max(versions, key=lambda it: (not it.deleted_at, it.number))

@@ -12,6 +12,7 @@ from django.utils import timezone
 from portal.models import Access, Finding, User, VDisk, Version
 from portal.queries.findings import Origin, open_findings, origins_of
 from portal.queries.lookup import visible
+from portal.queries.releases import booting_versions
 
 GRAVEST_FIRST = ("error", "warning", "note")
 TREND_POINTS = 36
@@ -101,7 +102,8 @@ def trend(user: User, lineage_id: int | None = None) -> list[Point]:
     ):
         counts[snapshot][severity] = count
     chains = defaultdict(list)
-    for version in released.exclude(snapshot=None).order_by("created_at", "number"):
+    captured = released.exclude(snapshot=None).order_by("created_at", "number")
+    for version in captured.only("vdisk", "snapshot", "created_at", "deleted_at"):
         chains[version.vdisk_id].append(version)
     if not chains:
         return []
@@ -122,7 +124,4 @@ def trend(user: User, lineage_id: int | None = None) -> list[Point]:
 
 
 def _booting(user: User) -> QuerySet[Version]:
-    live = Version.objects.filter(vdisk__in=current_vdisks(user), deleted_at=None)
-    released = live.filter(Q(is_pending=False) | Q(is_override=True), access=Access.PRODUCTION)
-    tops = released.order_by("vdisk", "-is_override", "-number").distinct("vdisk")
-    return Version.objects.filter(pk__in=tops.values("pk"))
+    return Version.objects.filter(pk__in=booting_versions(current_vdisks(user)).values("pk"))

@@ -112,7 +112,11 @@ def needs_attention(user: User) -> dict[str, object]:
 
 def history_progress(user: User) -> dict[str, int] | None:
     """How far the background captures are, while there are any."""
-    waiting = visible(user, Job).filter(is_background=True, state__in=Job.ACTIVE).count()
+    waiting = (
+        visible(user, Job)
+        .filter(kind=JobKind.CAPTURE, is_background=True, state__in=Job.ACTIVE)
+        .count()
+    )
     if not waiting:
         return None
     done = visible(user, Version).exclude(snapshot=None).count()

@@ -47,7 +47,7 @@ def releases_under_way(version: Version) -> QuerySet[Job]:
     return jobs.filter(parameters__version=version.pk)
 
 
-def booting_versions(vdisks: list[VDisk]) -> QuerySet[Version]:
+def booting_versions(vdisks: list[VDisk] | QuerySet[VDisk]) -> QuerySet[Version]:
     """`VDisk.booting` of each, in one query."""
     live = Version.objects.filter(vdisk__in=vdisks, deleted_at=None, access=Access.PRODUCTION)
     due = live.filter(Q(is_pending=False) | Q(is_override=True))

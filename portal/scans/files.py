@@ -45,6 +45,17 @@ def damaged_files(image: Subject) -> Iterator[Finding]:
         )
 
 
+def doubts_the_past(image: Subject) -> bool:
+    """Whether a damaged file has other contents in an earlier image, under its size and time."""
+    for flaw in image.flaws.values():
+        now = image.reader.entry(flaw.path)
+        for then in (past.reader.entry(flaw.path) for past in image.earlier):
+            is_alike = now and then and (then.size, then.modified) == (now.size, now.modified)
+            if is_alike and then and then.sha256 != flaw.sha256:
+                return True
+    return False
+
+
 def _severity(image: Subject, flaw: Flaw) -> Severity:
     is_vital = bool(_VITAL.labels(Address(VOLUME, flaw.path)))
     if flaw.kind == "silent_change":

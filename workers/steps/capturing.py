@@ -8,7 +8,7 @@ from portal.actions.findings import save_verdict
 from portal.actions.hand_over import inspect_hand_over, starting_point
 from portal.actions.manual_steps import steps_seen_in, tick_from_evidence
 from portal.actions.planning import replan_stale
-from portal.actions.scans import trace_silent_changes
+from portal.actions.scans import follow_up_verdict, trace_silent_changes
 from portal.actions.store import store_bytes
 from portal.hives import NotAHive, replay
 from portal.models import Access, Blob, HiveFile, Snapshot, Version
@@ -68,6 +68,7 @@ def capture(
         tick_from_evidence(run.job, snapshot, *done)
         replan_stale(version.vdisk)
         trace_silent_changes(version, silent)
+        follow_up_verdict(version)
     if is_news:
         scan_descendants(run, version)
     for child in version.children.all():
