@@ -12,6 +12,7 @@ from portal.models.store import id_of
 from portal.models.text import storable
 from portal.queries.findings import History, captured_ancestor
 from portal.queries.lookup import releasing_role, require_role
+from portal.scans.finding import GRAVEST_FIRST
 from portal.scans.finding import Finding as Found
 
 
@@ -79,7 +80,7 @@ def _replace(snapshot: Snapshot, old: Iterable[Finding], found: Iterable[Found])
     """Rows that still hold stay, with their ids and acceptances."""
     gone = {(row.identity, row.evidence, row.severity, row.message): row for row in old}
     rows = {}
-    for it in found:
+    for it in sorted(found, key=lambda it: GRAVEST_FIRST.index(it.severity)):  # pages go by id
         row = Finding(
             snapshot=snapshot,
             kind=it.kind,

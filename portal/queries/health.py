@@ -13,8 +13,8 @@ from portal.models import Access, Finding, User, VDisk, Version
 from portal.queries.findings import Origin, open_findings, origins_of
 from portal.queries.lookup import visible
 from portal.queries.releases import booting_versions
+from portal.scans.finding import GRAVEST_FIRST
 
-GRAVEST_FIRST = ("error", "warning", "note")
 TREND_POINTS = 36
 SHORTEST_TREND = timedelta(days=TREND_POINTS - 1)
 

@@ -8,6 +8,7 @@ from portal.hives.findings import Severity
 
 # What it takes to see a finding: any scan, hashing every file, or loading the hives in Windows.
 Source = Literal["scan", "hashes", "windows"]
+GRAVEST_FIRST = ("error", "warning", "note")
 
 
 @dataclass(frozen=True, slots=True)

@@ -50,7 +50,7 @@ _TWINS = (  # where a 32-bit process lands
 
 
 class Reference(NamedTuple):
-    user: str
+    need: str
     path: str  # empty where it cannot be looked up
     if_never_there: Severity
     if_lost: Severity
@@ -73,7 +73,7 @@ def missing_files(image: Subject) -> Iterator[Finding]:
             found = _as_first_found(image, found)
         severity = image.severity_kept(found)
         advice = "Uninstallers leave such entries behind." if severity == "note" else RESTORE
-        message = f"It is missing, and {reference.user} needs it. {advice}"
+        message = f"It is missing, though {reference.need}. {advice}"
         yield replace(found, severity=severity, message=message)
 
 
@@ -106,11 +106,11 @@ def _installed(reader: Reader) -> Iterator[Reference]:
     for product in _subkeys(reader, "SOFTWARE", _PRODUCTS):
         name = _text(product, "DisplayName", "InstallProperties") or product.name
         package = _file_in(_text(product, "LocalPackage", "InstallProperties"))
-        yield Reference(f"Windows Installer, to update or remove {name},", package, *_GRAVE)
+        yield Reference(f"{name} needs it to be updated or removed", package, *_GRAVE)
     for update in _subkeys(reader, "SOFTWARE", _PACKAGES):
         if _number(update, "CurrentState") == _INSTALLED:
             manifest = rf"\Windows\servicing\Packages\{update.name}.mum"
-            yield Reference("Windows, to install further updates,", manifest, *_GRAVE)
+            yield Reference("Windows needs it to install updates", manifest, *_GRAVE)
 
 
 def _services(reader: Reader) -> Iterator[Reference]:
@@ -123,7 +123,7 @@ def _services(reader: Reader) -> Iterator[Reference]:
             _text(service, "ImagePath"),
             _text(service, "ServiceDll", "Parameters") or _text(service, "ServiceDll"),
         ):
-            yield Reference(f"the service {service.name}", _file_in(command), *severities)
+            yield Reference(f"the service {service.name} runs it", _file_in(command), *severities)
 
 
 def _com_servers(reader: Reader) -> Iterator[Reference]:
@@ -131,7 +131,9 @@ def _com_servers(reader: Reader) -> Iterator[Reference]:
         for server in _subkeys(reader, "SOFTWARE", rf"\Classes{view}\CLSID"):
             for kind in ("InprocServer32", "LocalServer32"):
                 if command := _text(server, "", kind):
-                    yield Reference(f"the COM server {server.name}", _file_in(command), *_MILD)
+                    yield Reference(
+                        f"the COM class {server.name} loads it", _file_in(command), *_MILD
+                    )
 
 
 # What damage to a hive hides from these three, the scan of that hive reports.

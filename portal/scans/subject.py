@@ -5,11 +5,10 @@ from dataclasses import dataclass, field
 
 from portal.changes.reader import Reader
 from portal.hives.findings import Severity
-from portal.scans.finding import Finding
+from portal.scans.finding import GRAVEST_FIRST, Finding
 from portal.scans.flaws import Flaws
 
 RESTORE = "Restore it from an earlier version."
-_RISING: tuple[Severity, ...] = ("note", "warning", "error")
 
 
 @dataclass(frozen=True)
@@ -27,4 +26,4 @@ class Subject:
     def severity_kept(self, finding: Finding) -> Severity:
         """Damage gets no milder by growing old, though only its first version shows the break."""
         alike = (finding, *self.precedents(finding))
-        return max((it.severity for it in alike), key=_RISING.index)
+        return min((it.severity for it in alike), key=GRAVEST_FIRST.index)

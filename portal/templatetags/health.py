@@ -4,6 +4,7 @@ from django import template
 
 from portal.models import Finding, User, VDisk
 from portal.queries import health
+from portal.scans.finding import GRAVEST_FIRST
 
 register = template.Library()
 
@@ -11,7 +12,7 @@ register = template.Library()
 @register.filter
 def traced(findings: Sequence[Finding]) -> list[health.Traced]:
     """The gravest first."""
-    return health.traced(sorted(findings, key=lambda it: health.GRAVEST_FIRST.index(it.severity)))
+    return health.traced(sorted(findings, key=lambda it: GRAVEST_FIRST.index(it.severity)))
 
 
 @register.filter
