@@ -72,7 +72,7 @@ def link_copies(snapshot: Snapshot) -> None:
 
     Its other vDisks show where by their contents: they begin as exact copies of a version.
     """
-    same = Snapshot.objects.filter(listing=snapshot.listing_id).select_related("version__vdisk")
+    same = Snapshot.objects.filter(listing=snapshot.listing).select_related("version__vdisk")
     bases = same.filter(version__parent=None).exclude(version__vdisk__lineage__branched_from=None)
     for base in bases:
         vdisk = base.version.vdisk

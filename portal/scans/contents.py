@@ -37,8 +37,7 @@ def sample_size(path: str, size: int) -> int | None:
     check = _check_for(path)
     if check is None:
         return None
-    limit = {_text: SMALL_TEXT, _xml: LARGEST_PARSED, _policy: LARGEST_PARSED}.get(check, 0)
-    return size if size <= max(limit, HEAD) else HEAD
+    return size if size <= _LARGEST_READ_WHOLE.get(check, HEAD) else HEAD
 
 
 def inspect(path: str, sample: bytes, size: int) -> Defect | None:
@@ -159,6 +158,11 @@ def _cut_short(needed: int, size: int) -> Defect | None:
     return Defect("bad_header", problem, is_certain=needed - size >= SECTOR)  # padding may lack
 
 
+_LARGEST_READ_WHOLE: dict[Check, int] = {
+    _text: SMALL_TEXT,
+    _xml: LARGEST_PARSED,
+    _policy: LARGEST_PARSED,
+}
 _CHECKS: dict[str, Check] = {
     suffix: check
     for check, suffixes in (

@@ -20,6 +20,7 @@ def health(request: Request) -> HttpResponse:
     examples = paged(request, queries.one_of_each(findings))
     versions = where(queries.in_use(user), vdisk__lineage=lineage_id)
     points = queries.trend(user, lineage_id)
+    peak = max((it.errors + it.warnings for it in points), default=0)
     return show(
         request,
         "health",
@@ -30,7 +31,9 @@ def health(request: Request) -> HttpResponse:
         lineages=visible(user, Lineage).order_by("pk"),
         lineage_id=lineage_id,
         is_accepted=is_accepted,
-        **_chart(points),
+        points=points,
+        peak=peak,
+        bars=_bars(points, peak),
     )
 
 
@@ -66,14 +69,13 @@ def scan(request: Request, id: int) -> str:
     return watch(actions.request_scan(request.user, version, deep="deep" in request.POST))
 
 
-def _chart(points: list[queries.Point]) -> dict[str, object]:
-    peak = max((it.errors + it.warnings for it in points), default=0)
+def _bars(points: list[queries.Point], peak: int) -> list[tuple[queries.Point, int, int]]:
+    """Each point with the height of its errors, and of all its findings."""
 
     def height(count: int) -> int:
         return -(-count * CHART_HEIGHT // (peak or 1))  # rounded up, so that one in many shows
 
-    bars = [(it, height(it.errors), height(it.errors + it.warnings)) for it in points]
-    return {"points": points, "bars": bars, "peak": peak}
+    return [(it, height(it.errors), height(it.errors + it.warnings)) for it in points]
 
 
 urlpatterns = [
