@@ -53,6 +53,7 @@ def test_facts_come_from_the_registry():
     assert json.loads(json.dumps(facts(image))) == {
         "os": "Windows 10",
         "build": "19045.7",
+        "architecture": "",
         "vda": "2203",
         "pvs_target": "7",
         "ie": "11.0",
