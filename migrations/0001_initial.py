@@ -1454,6 +1454,7 @@ class Migration(migrations.Migration):
                 ("deleted_at", models.DateTimeField(null=True)),
                 ("is_rolled_back", models.BooleanField(default=False)),
                 ("booted_at", models.DateTimeField(null=True)),
+                ("is_tested", models.BooleanField(default=False)),
                 ("snapshot_is_final", models.BooleanField(default=False)),
                 (
                     "created_by",

@@ -26,7 +26,7 @@ def of_access_change(version: Version, job: Job | None) -> None:
 def of_deletion(version: Version) -> None:
     promotions = Promotion.objects.filter(version=version)
     promotions.filter(state=PromotionState.VERIFIED).update(
-        state=PromotionState.FAILED, failure=f"{version} was deleted. Apply the plan again."
+        state=PromotionState.FAILED, failure=f"{version} was deleted. Plan and apply it again."
     )
     promotions.filter(state__in=Promotion.OPEN).update(version=None, verified=None, ticked_steps=[])
 

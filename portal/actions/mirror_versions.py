@@ -108,6 +108,8 @@ def _mirror(version: Version, report: Report, witness: _Witness) -> None:
     version.deleted_at = None
     if version.device_count and not version.booted_at:
         version.booted_at = timezone.now()
+    has_run = version.is_tested or version.device_count > 0
+    version.is_tested = has_run and version.access != Access.MAINTENANCE
     if version.access == Access.MAINTENANCE:
         version.snapshot_is_final = False
     version.save()

@@ -64,6 +64,8 @@ def replan_all() -> None:
     for promotion in Promotion.objects.filter(state__in=WAITING):
         start_planning(None, promotion)
     Promotion.objects.filter(state=PromotionState.FAILED, version=None).update(plan=None)
+    # If its job fails, or has not begun, that plan must not be applied after all.
+    Promotion.objects.filter(state=PromotionState.APPLYING).update(approved_digest="")
 
 
 def store_plan(

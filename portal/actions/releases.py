@@ -100,11 +100,11 @@ def release_promotion(
 
 
 def require_as_shown(version: Version | None, snapshot_id: int | None) -> None:
-    """A release approves the latest snapshot, so that must be the one that its page showed."""
+    """A release approves the latest snapshot, so that must be the one that was shown."""
     if version and version.vdisk.is_protected and version.snapshot_id != snapshot_id:
         raise Refused(
-            f"{version} was captured again, with other contents, since this page was opened. "
-            "Reload the page, and read its changes."
+            f"{version} was captured again, with other contents, since you looked. "
+            "Reload it, and read its changes."
         )
 
 
@@ -142,6 +142,8 @@ def _release(
         check_releasable(version, access)
     if at and not timezone.now() < at < timezone.now() + FURTHEST_AHEAD:
         raise Invalid("at: That time is past, or over a year ahead. Choose another.")
+    if at and version.vdisk.is_protected and not version.snapshot_id:
+        raise Refused(f"{version} may change until then, unseen. Capture it, then schedule it.")
     if other := releases_under_way(version).filter(parameters__access=access).first():
         raise Refused(f"{other} is to release {version} already. Wait for it, or cancel it.")
     if only_clears_override:  # what was overridden for its release is not asked twice

@@ -186,6 +186,8 @@ def tick_step(request: Request, id: int, body: TickIn) -> object:
 @router.post("/promotions/{int:id}/release", response={202: Started})
 def release(request: Request, id: int, body: PromotionReleaseIn) -> object:
     promotion = _find(request, id)
+    if body.snapshot:
+        releases.require_as_shown(promotion.version, body.snapshot)
     job = releases.release_promotion(request.auth, promotion, body.access, body.overrides, body.at)
     return started(job)
 

@@ -7,6 +7,7 @@ from pydantic import AwareDatetime, BeforeValidator, Field
 from portal.actions import flags, releases, rollbacks
 from portal.api.base import (
     Created,
+    Id,
     In,
     List,
     Out,
@@ -32,6 +33,7 @@ router = Router(tags=["releases"])
 class ReleaseIn(In):
     access: Annotated[Literal["test", "production"], BeforeValidator(lambda it: str(it).lower())]
     at: AwareDatetime | None = Field(None, description="Its job waits until then. Else now")
+    snapshot: Id | None = Field(None, description="Refuses if the review has changed from this")
 
 
 class VersionReleaseIn(ReleaseIn):
@@ -44,6 +46,7 @@ class WaiverIn(In):
 
 
 class ReviewOut(Out):
+    snapshot: int | None
     comparison: int | None = Field(description="What was changed by hand, once it is captured")
     gates: list[Gate] = Field(description="Those before a release to production")
     leftovers: list[Leftover]
@@ -82,6 +85,7 @@ def get_review(request: Request, id: int) -> object:
     comparison, leftovers = changes_by_hand(version), leftovers_by_hand(version)
     is_open = version.access != Access.PRODUCTION
     return {
+        "snapshot": version.snapshot_id,
         "comparison": comparison and comparison.pk,
         "gates": release_gates(version, Access.PRODUCTION, request.auth, {}) if is_open else [],
         "leftovers": leftovers,
@@ -101,6 +105,8 @@ def waive_by_hand(request: Request, id: int, body: WaiverIn) -> object:
 def release_version(request: Request, id: int, body: VersionReleaseIn) -> object:
     """Captures what it releases, and waits for replication."""
     user, version = request.auth, find(request.auth, Version, id)
+    if body.snapshot:
+        releases.require_as_shown(version, body.snapshot)
     return started(releases.release_version(user, version, body.access, body.at, body.emergency))
 
 

@@ -94,6 +94,7 @@ class Version(models.Model):
     promotion = models.ForeignKey("Promotion", models.PROTECT, null=True, related_name="+")
     is_rolled_back = models.BooleanField(default=False)  # it stays so once the override is gone
     booted_at = models.DateTimeField(null=True)  # when sync first saw a device run it
+    is_tested = models.BooleanField(default=False)  # one ran it since it could last be written
     snapshot = models.ForeignKey("Snapshot", models.PROTECT, null=True, related_name="+")
     # False while the version may have been written since its latest snapshot.
     snapshot_is_final = models.BooleanField(default=False)

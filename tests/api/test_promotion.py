@@ -202,7 +202,7 @@ def test_what_is_done_by_hand_after_verifying_must_be_seen_and_accepted(site):
     site.lab.boot(f"{lineage.name}-m", 1)
     assert "Shut that down" in site.operator.fails(capture)
     site.lab.shut_down(f"{lineage.name}-m")
-    assert promotion.gates()["booted"] == "passed"
+    assert promotion.gates()["booted"] == "failed"
 
     with lineage.prod.editing(1) as windows:
         windows.set(APP, {"Level": 3, "Extra": TEST_SQL})
@@ -218,5 +218,9 @@ def test_what_is_done_by_hand_after_verifying_must_be_seen_and_accepted(site):
     assert "had not been captured" in site.approver.fails(release, **accept)
     assert lineage.prod.accesses()[1] == "maintenance"
 
+    site.approver.do(release, access="test")
+    site.lab.boot(f"{lineage.name}-m", 1)
+    lineage.sync()
+    assert promotion.gates()["booted"] == "passed"
     site.approver.do(release, **accept)
     assert promotion["state"] == "released"

@@ -60,7 +60,9 @@ def test_a_prod_version_made_by_hand_needs_a_second_person_who_saw_it(site):
     assert "leftovers" in site.approver.fails(release, access="production")
     with lineage.prod.editing(1) as windows:
         windows.set(RUN_KEY, {"Sync": "sync.exe"})
+    stale = {"access": "production", "snapshot": site.viewer.get(f"{version}/review")["snapshot"]}
     site.operator.do(f"{version}/capture")
+    assert "captured again" in site.approver.refused(409, release, **stale)["detail"]
     site.approver.do(release, access="production")
     assert lineage.prod.accesses()[1] == "production"
 

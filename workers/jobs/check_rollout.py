@@ -10,7 +10,6 @@ from workers.planners.changes import source_of
 from workers.run import Later, Run
 
 State = Presence.State
-ABSENT = (Outcome.WRITTEN, Outcome.CONFLICT, Outcome.BLOCKED)
 
 
 def main(run: Run) -> None:
@@ -31,9 +30,11 @@ def main(run: Run) -> None:
 
 def _presence(change_set: ChangeSet, source: Source, snapshot: Snapshot) -> tuple[State, str]:
     absent, total = _absent(source, snapshot), len(source.picks)
+    if len(absent) < total:  # else nothing shows that any of it is there
+        absent = {id: it for id, it in absent.items() if it != Outcome.HELD_BACK}
     if not absent:
         return State.HAS, "Every change that can be carried is there."
-    if set(absent.values()) == {Outcome.BLOCKED}:
+    if set(absent.values()) <= {Outcome.BLOCKED, Outcome.HELD_BACK}:
         return State.UNKNOWN, "Part of it cannot be planned there. Plan it to see why."
     delivered = change_set.promotions.filter(
         vdisk__lineage=snapshot.version.vdisk.lineage_id,
@@ -50,4 +51,4 @@ def _presence(change_set: ChangeSet, source: Source, snapshot: Snapshot) -> tupl
 
 def _absent(source: Source, snapshot: Snapshot) -> dict[int, Outcome]:
     plan = make_plan([source], image_of(snapshot), values_of(snapshot.version.vdisk), {})
-    return {id: outcome for id, outcome in plan.outcomes.items() if outcome in ABSENT}
+    return {id: it for id, it in plan.outcomes.items() if it != Outcome.ALREADY_THERE}

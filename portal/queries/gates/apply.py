@@ -20,8 +20,12 @@ def apply_gates(promotion: Promotion, plan: Plan) -> list[Gate]:
 
 def digest(application: Application) -> Answer:
     promotion = application.promotion
-    if not promotion.approved_digest:
+    if promotion.verified_id:
+        return passed(f"{promotion.approved_by} approved exactly this plan.")
+    if not promotion.approved_by:
         return failed("This plan is not approved. Ask an approver.")
+    if not promotion.approved_digest:
+        return failed("Values or rules have changed since its approval. Plan again.")
     if promotion.approved_digest != application.plan.digest:
         return failed("The plan has changed since its approval. Ask an approver again.")
     return passed(f"{promotion.approved_by} approved exactly this plan.")

@@ -79,9 +79,9 @@ def replicated(release: Release) -> Answer:
 
 
 def booted(release: Release) -> Answer:
-    if release.version.booted_at:
-        return passed("A device has run this version.")
-    return failed("No device was seen running this version. Boot one and sync, or override.")
+    if release.version.is_tested:
+        return passed("A test device has run this version.")
+    return failed("No test device has run it. Release it to Test, boot one and sync, or override.")
 
 
 def manual_steps(release: Release) -> Answer:
