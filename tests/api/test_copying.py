@@ -149,6 +149,13 @@ def test_a_whole_version_is_copied_rewritten_piloted_released_and_rolled_back(si
     assert {"vdisk.copied", "promotion.carried", "devices.assigned", "devices.restored"} <= actions
     page.goto(path)
     photograph(page, "copy-rolled-back")
+    steps = {it["name"]: it["refusal"] for it in site.viewer.all(f"/versions/{base}/steps")}
+    assert "before rewriting" in steps["override"]
+
+    page.goto(f"/versions/{request['version']}")
+    page.get_by_text("Promote it as a whole copy").click()
+    press(page, "Plan the copy")
+    expect(page.locator("#copy")).to_contain_text(f"in place of {old}")
     lineage.assert_nothing_left_on_the_server()
 
 
