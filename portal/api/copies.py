@@ -96,7 +96,7 @@ def list_differences(
 
 
 @router.post("/promotions/{int:id}/copy/carry", response={202: Started})
-def carry(request: Request, id: int, body: CarryIn = CarryIn()) -> object:
+def carry(request: Request, id: int, body: CarryIn = CarryIn(changes=None)) -> object:
     """Replaces the earlier choice, and plans again."""
     return started(copies.carry(request.auth, find(request.auth, Promotion, id), body.changes))
 

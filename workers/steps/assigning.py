@@ -135,7 +135,7 @@ def _assign(
     run.farm.refresh_from_db()
     require_changes_allowed(run.farm)
     with run.uncancellable():
-        stores.assign(run.server, devices, wanted, to and ref(to), to.access if to else "")
+        stores.assign(run.server, devices, wanted, ref(to) if to else None, to.access if to else "")
         action = "devices.assigned" if to else "devices.restored"
         summary = f"Assigned to {copy}" if to else "Restored the assignments of"
         with run.writing():
