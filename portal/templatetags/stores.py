@@ -1,9 +1,11 @@
+from collections import Counter
 from typing import Any
 
 from django import template
-from django.db.models import Count
+from django.db.models import Count, QuerySet
 
-from portal.models import Access, Promotion, User, Version
+from portal.changes.model import Class
+from portal.models import Access, ChangeRow, Promotion, User, Version
 from portal.queries import copies
 from portal.queries.lookup import releasing_role
 from portal.queries.stores import StoreWarning, store_views
@@ -34,20 +36,7 @@ def copy_choices(version: Version) -> dict[str, Any]:
 @register.simple_tag
 def copy_facts(promotion: Promotion) -> dict[str, Any]:
     copy = promotion.copy
-    effects = []
-    for name in copies.EFFECTS:
-        rows = copies.differences(copy, name)
-        groups = list(rows.values("change_class", "group", "rule").annotate(count=Count("pk")))
-        # Identity first: it is what a copy brings and no other promotion does.
-        groups.sort(key=lambda it: (it["change_class"] != "identity", -it["count"], it["group"]))
-        effects.append(
-            {
-                "name": name,
-                "count": sum(group["count"] for group in groups),
-                "groups": groups[:GROUPS_SHOWN],
-                "more": len(groups[GROUPS_SHOWN:]),
-            }
-        )
+    effects = [_summary(name, copies.differences(copy, name)) for name in copies.EFFECTS]
     carried = copies.carried_ids(promotion)
     to_carry = copies.carriable(copy).filter(op__in=copies.EFFECTS["lost"]).exclude(pk__in=carried)
     return {
@@ -57,4 +46,26 @@ def copy_facts(promotion: Promotion) -> dict[str, Any]:
         "to_carry": to_carry.count(),
         "pilots": copies.pilots(promotion.vdisk),
         "role": releasing_role(promotion.vdisk),
+    }
+
+
+def _summary(name: str, rows: QuerySet[ChangeRow]) -> dict[str, Any]:
+    """Identity comes whole and first: a copy brings it, and no other promotion does."""
+    identity: Counter[str] = Counter()
+    others: Counter[tuple[str, str]] = Counter()
+    totals = rows.values_list("change_class", "rule", "group").annotate(Count("pk"))
+    for change_class, rule, group, count in totals:
+        if change_class == Class.IDENTITY:
+            identity[rule] += count
+        else:
+            others[change_class, rule or group] += count
+    groups = (
+        [(Class.IDENTITY.value, ", ".join(sorted(identity)), identity.total())] if identity else []
+    )
+    groups += [(*key, count) for key, count in others.most_common(GROUPS_SHOWN)]
+    return {
+        "name": name,
+        "count": identity.total() + others.total(),
+        "groups": groups,
+        "more": max(0, len(others) - GROUPS_SHOWN),
     }
