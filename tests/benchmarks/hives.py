@@ -21,6 +21,8 @@ REAL_HIVES = ROOT.parent / "shared" / "hives"
 SYSTEM_PYTHON = "/usr/bin/python3"
 RUNS = 9
 MB = 1_000_000
+# glibc reuses freed blocks of up to 32 MB, which would spare only the small hive its page faults.
+FRESH_MEMORY = {"MALLOC_MMAP_THRESHOLD_": "131072"}
 
 
 def portal_scan(path):
@@ -95,9 +97,9 @@ def measure_here(task, *paths):
     print(json.dumps([statistics.median(times), memory("VmHWM") - idle, count]))
 
 
-def measure(python, task, paths):
+def measure(python, task, paths, **settings):
     """Median CPU seconds, peak bytes above the idle process, and how many things were found."""
-    environment = {**os.environ, "PYTHONPATH": str(ROOT)}
+    environment = {**os.environ, **settings, "PYTHONPATH": str(ROOT)}
     return json.loads(subprocess.check_output([python, __file__, task, *paths], env=environment))
 
 
@@ -169,6 +171,7 @@ def run() -> None:
     row = "{:5} {:10} {:>4} {:>10} {:>9} {:>8} {:>7} {:>7} {:>13} {:>10}".format
     titles = "task,hive,MB,found,portal s,hivex s,faster,memory,hivex memory,command s"
     print(row(*titles.split(",")))
+    growth = {"scan": [], "diff": []}
     with tempfile.TemporaryDirectory() as folder:
         for cases in (real_cases, generated_cases):
             for task, origin, paths in cases(Path(folder)):
@@ -184,6 +187,11 @@ def run() -> None:
                 own = (task, origin, round(sizes[0] / MB), f"{count:,}", f"{seconds:.3f}")
                 memory_used = f"{peak / sum(sizes):.1f}x"
                 print(row(*own, peer_seconds, faster, memory_used, peer_memory, f"{command:.2f}"))
+                if origin == "generated":
+                    fresh = measure(sys.executable, f"portal_{task}", paths, **FRESH_MEMORY)
+                    growth[task].append(fresh[0])
+    for task, (small, large) in growth.items():
+        print(f"{task}: 10 times the size takes {large / small:.1f} times as long, in fresh memory")
 
 
 if __name__ == "__main__":
