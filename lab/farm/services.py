@@ -79,7 +79,7 @@ def get_wmi_object(caller: Caller, arguments: Row) -> Row | None:
         case "Win32_OperatingSystem":
             booted_at = f"{machine.booted_at:%Y%m%d%H%M%S}.000000+000"
             return {"BuildNumber": str(machine.build), "LastBootUpTime": booted_at}
-        case "Win32_Service" if named := re.fullmatch(r"Name='(\w+)'", str(arguments["Filter"])):
+        case "Win32_Service" if named := re.fullmatch(r"Name='(\w+)'", arguments["Filter"]):
             service = machine.services.get(named[1])
             return {"State": service.state, "StartName": service.runs_as} if service else None
     raise CallFailed("Invalid class or query.")
@@ -87,7 +87,8 @@ def get_wmi_object(caller: Caller, arguments: Row) -> Row | None:
 
 @handler("Security.Principal.SecurityIdentifier")
 def new_sid(caller: Caller, arguments: Row) -> Row:
-    sid = ALIASES.get(arguments["text"], arguments["text"])
+    text: str = arguments["text"]
+    sid = ALIASES.get(text, text)
     if not re.fullmatch(r"S-1(-\d+){2,}", sid):
         raise CallFailed("Value was invalid.")
     return {"Value": sid}
