@@ -88,7 +88,7 @@ def get_wmi_object(caller: Caller, arguments: Row) -> Row | None:
 @handler("Security.Principal.SecurityIdentifier")
 def new_sid(caller: Caller, arguments: Row) -> Row:
     text: str = arguments["text"]
-    sid = ALIASES.get(text, text)
+    sid = ALIASES.get(text) or text
     if not re.fullmatch(r"S-1(-\d+){2,}", sid):
         raise CallFailed("Value was invalid.")
     return {"Value": sid}
