@@ -81,6 +81,7 @@ def remove_farm(actor: User, farm: Farm) -> None:
     if farm.jobs.filter(state__in=Job.ACTIVE).exists():
         raise Refused(f"A job is at work on {farm}. Cancel it, or wait for it to end.")
     record(actor, "farm.removed", f"Removed the farm {farm}", farm=farm.pk)
+    farm.rights_changes.all().delete()  # each holds on to its job
     farm.jobs.all().delete()
     farm.delete()
 

@@ -77,7 +77,10 @@ def follow_sync(job: Job, farm: Farm) -> None:
         return
     tried = Q(state__in=Job.ACTIVE) | (Q(ended_at__gt=now - RETRY_AFTER) & ~Q(error=""))
     released = Version.objects.filter(
-        vdisk__farm=farm, vdisk__store__replication__is_on=True, deleted_at=None
+        vdisk__farm=farm,
+        vdisk__store__replication__is_on=True,
+        deleted_at=None,
+        is_merged_away=False,
     ).exclude(access=Access.MAINTENANCE)
     lagging = {
         vdisk

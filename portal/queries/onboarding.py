@@ -57,7 +57,7 @@ def preflight_report(farm: Farm) -> dict[str, object]:
             {
                 **server,
                 "checks": [
-                    check | {"detail": without_account(check["detail"])}
+                    check | {part: without_account(check[part]) for part in ("detail", "remedy")}
                     for check in server["checks"]
                 ],
             }

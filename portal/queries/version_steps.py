@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from portal.errors import Invalid, Refused
-from portal.models import Access, JobKind, Promotion, Role, Version
+from portal.models import Access, JobKind, Promotion, PromotionState, Role, Version
 from portal.queries.copies import require_rewritten
 from portal.queries.lookup import releasing_role
 
@@ -59,12 +59,16 @@ def _revert(version: Version, access: Access) -> Effects:
         earlier = vdisk.live_versions().filter(access=Access.PRODUCTION, number__lt=version.number)
         if (fallback := earlier.last()) is None:
             raise Refused(f"Devices would have nothing to boot without {version}. Keep it.")
+        if fallback.is_merged_away:
+            raise Refused(f"Devices would boot {fallback}, which is merged away. Keep {version}.")
         yield from _devices_move(fallback)
     if access == Access.MAINTENANCE:
         yield f"{version} becomes writable, and only a maintenance device can boot it."
     else:
         yield f"Only test and maintenance devices can boot {version}."
-    if version.promotion:
+    if version.promotion and version.promotion.state == PromotionState.ROLLED_BACK:
+        yield f"It cannot be released again, as {version.promotion} was rolled back."
+    elif version.promotion:
         yield f"It can be released again only through {version.promotion}."
     elif vdisk.is_protected:
         yield "Releasing it again goes through every gate."
@@ -124,6 +128,8 @@ def _delete(version: Version) -> Effects:
     if version.access == Access.PRODUCTION and not version.is_merged_away:
         raise Refused(f"{version} is in production. Roll it back, or revert it first.")
     _require_idle(version)
+    if version.is_merged_away:
+        _require_unneeded(version)
     _require_flag(version, "delete", "Only the newest can be, or one that was merged away")
     yield f"PVS deletes {version.file_name}. This cannot be undone."
     if not version.is_merged_away:
@@ -155,6 +161,18 @@ def _devices_move(to: Version) -> Effects:
 def _require_idle(version: Version) -> None:
     if version.device_count:
         raise Refused(f"Devices ({version.device_count:,}) run {version}. Shut them down first.")
+
+
+def _require_unneeded(version: Version) -> None:
+    """A merged-away version may be built on this one. CanDelete is not known to consider that."""
+    vdisk = version.vdisk
+    booting = vdisk.booting()
+    for other in vdisk.live_versions().filter(is_merged_away=True, number__gte=version.number):
+        if other.device_count or other == booting:
+            raise Refused(
+                f"Devices still run or boot {other}, which needs {version.file_name}. "
+                "Wait until they have all restarted on the merged version."
+            )
 
 
 def _require_flag(version: Version, flag: str, hint: str) -> None:

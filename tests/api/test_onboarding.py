@@ -99,6 +99,11 @@ def test_the_preflight_gives_each_fault_its_remedy_and_its_report_holds_no_secre
     eventually(lambda: admin.request("DELETE", farm).status_code == 204)
     assert wrong["name"] not in [it["name"] for it in admin.all("/farms")]
 
+    farm = f"/farms/{admin.do('/farms', **site.new_farm())}"
+    preview = admin.post(f"{farm}/service-rights", action="grant", account="LAB\\nobody")
+    admin.wait(preview["job"]["id"])
+    eventually(lambda: admin.request("DELETE", farm).status_code == 204)
+
 
 def test_a_pin_takes_the_place_of_a_ca_and_credssp_signs_in(site):
     fields, admin = site.new_farm(), site.admin

@@ -114,6 +114,11 @@ def test_a_merge_captures_first_is_followed_as_a_task_and_waits_in_test(site):
     merged = Steps(test, 2).path
     assert "cannot be rolled back to" in operator.get(f"{merged}/review")["warnings"][0]
     operator.do(f"{merged}/release", access="production")
+    lab.add_device(lineage.name, f"{lineage.name}-pc", "Desktops", "production", test.name, 1)
+    lineage.sync()
+    assert f"still run or boot {test.name} v1" in Steps(test, 0).refusal("delete")
+    lab.shut_down(f"{lineage.name}-pc")
+    lineage.sync()
     assert "A merge has replaced it" in top["delete"]["effects"][-1]
     top.take(operator, "delete")
     assert list(test.accesses()) == [0, 2]

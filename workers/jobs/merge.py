@@ -16,7 +16,7 @@ LONGEST_PAUSE_SECONDS = 30
 
 def main(run: Run) -> None:
     top = confirmed_version(run)
-    if missing := run.vdisk.live_versions().filter(snapshot_is_final=False):
+    if missing := run.vdisk.live_versions().filter(is_merged_away=False, snapshot_is_final=False):
         for version in missing:
             final_snapshot(run, version)
         confirmed_version(run)

@@ -4,6 +4,7 @@ import time
 
 from django.conf import settings
 
+from portal.actions.checks import require_changes_allowed
 from portal.actions.stores import note_replicated
 from portal.models import Server, Version
 from portal.queries.gates.gate import some_of
@@ -30,6 +31,8 @@ def replicate(run: Run) -> list[str]:
     copied = []
     for version in lagging:
         holders = [name for name in known if version.replicas.get(name) == "current"]
+        if version.is_merged_away and not holders:
+            continue  # its files are gone, and the merge does without them
         for name in version.lagging_servers:
             if name in problems:
                 continue  # a later version is of no use without this one
@@ -48,6 +51,8 @@ def replicate(run: Run) -> list[str]:
 
 def _bring(run: Run, version: Version, source: stores.Source, server: Server) -> str:
     assert run.vdisk.store
+    run.farm.refresh_from_db()
+    require_changes_allowed(run.farm)
     run.step(f"Replicating {version} to {server}")
     try:
         left = stores.replicate(

@@ -4,7 +4,9 @@ $ref, $source = $Parameters.ref, $Parameters.source
 
 function Get-Objection($Theirs) {
     $version = Get-CheckedVersion $ref
-    if ($version.Access -in $MaintenanceAccess) {
+    if ($version.Access -eq $MergingAccess) { return 'is being written by a merge. Wait for that to end' }
+    $isPrivate = (Get-PvsDiskInfo -DiskLocatorId $ref.vdisk_id -Fields WriteCacheType).WriteCacheType -in $PrivateCacheTypes
+    if ($isPrivate -or $version.Access -in $MaintenanceAccess) {
         foreach ($lock in Get-PvsDiskLocatorLock -DiskLocatorId $ref.vdisk_id -Fields Exclusive) {
             if ($lock.Exclusive) { return 'is being written. Shut its device down or unmount it' }
         }
