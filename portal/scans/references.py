@@ -79,7 +79,8 @@ def missing_files(image: Subject) -> Iterator[Finding]:
 
 def _file_in(command: str) -> str:
     match = _COMMAND.match(command)
-    return ntpath.normpath(_FOLDERS[match[1].upper()] + match[2]) if match else ""
+    # With the drive, so that C:\\Windows is not taken for a share.
+    return ntpath.normpath(f"C:{_FOLDERS[match[1].upper()]}{match[2]}")[2:] if match else ""
 
 
 def _as_first_found(image: Subject, found: Finding) -> Finding:

@@ -136,7 +136,7 @@ SERVICE = rf"{SERVICES}\App"
     ("key", "values", "file", "is_grave"),
     [
         (SERVICE, {"Start": 2, "ImagePath": rf'"C:{APP}\a.exe" -k'}, rf"{APP}\a.exe", True),
-        (SERVICE, {"Start": 3, "ImagePath": rf"c:{APP}\\a.exe /s"}, rf"{APP}\a.exe", False),
+        (SERVICE, {"Start": 3, "ImagePath": rf"c:\{APP}\\a.exe /s"}, rf"{APP}\a.exe", False),
         (SERVICE, {"Start": 0, "ImagePath": r"system32\a.sys"}, r"\Windows\System32\a.sys", True),
         (SERVICE, {"Start": 2, "ServiceDll": r"%windir%\a.dll"}, r"\Windows\a.dll", True),
         (
