@@ -27,7 +27,7 @@ from portal.models import (
     Version,
 )
 from portal.queries.findings import open_findings
-from portal.queries.lookup import require_role
+from portal.queries.lookup import releasing_role, require_role
 from portal.queries.repairs import can_discard
 
 
@@ -43,6 +43,7 @@ def find_donors(actor: User, finding: Finding) -> tuple[DonorSearch, Job]:
 def repair_parent(actor: User, finding: Finding) -> tuple[DonorSearch, Job]:
     """Capture the finding's open version, delete it, and find donors for its parent."""
     version = finding.snapshot.version
+    require_role(actor, releasing_role(version.vdisk), "discard this version")
     search = _new_search(actor, finding, version)
     require_discardable(version)
     require_changes_allowed(version.vdisk.farm)

@@ -64,3 +64,11 @@ class Repair(models.Model):
     def is_cured(self) -> bool:
         verified, identity = self.promotion.verified, self.donor.search.identity
         return verified is not None and not verified.findings.filter(identity=identity).exists()
+
+    @property
+    def awaits_deep_scan(self) -> bool:
+        """Only Windows saw the damage, and it has not been asked about the repaired version."""
+        verified, search = self.promotion.verified, self.donor.search
+        if verified is None or verified.loaded_at or search.target is None:
+            return False
+        return search.target.findings.filter(identity=search.identity, source="windows").exists()

@@ -7,6 +7,7 @@ from django.db.models import Q
 
 from portal.models import Access, DonorSearch, Finding, Relation, Snapshot, VDisk, Version
 from portal.plans.repair.donor import Donor
+from portal.queries.copies import is_unrewritten
 from portal.queries.findings import captured_ancestor
 from portal.queries.images import image_of
 from portal.queries.values import values_of
@@ -68,7 +69,8 @@ def _sound_ancestry(search: DonorSearch) -> Callable[[Version | None], Iterator[
 
     def sound(top: Version | None) -> Iterator[Snapshot]:
         while top:
-            if top.snapshot and top.snapshot_id not in damaged:
+            # A copy's base would pass for this environment's, and bring its source's values.
+            if top.snapshot and top.snapshot_id not in damaged and not is_unrewritten(top):
                 yield top.snapshot
             top = captured_ancestor(top)
 

@@ -31,8 +31,8 @@ def findings(site, disk, number):
     return [it for it in found if it["severity"] != "note"]
 
 
-def donors_for(site, finding, call="donors"):
-    search = site.operator.do(f"/findings/{finding['id']}/{call}")
+def donors_for(site, finding, call="donors", asker=None):
+    search = (asker or site.operator).do(f"/findings/{finding['id']}/{call}")
     return site.viewer.all(f"/donor-searches/{search}/donors")
 
 
@@ -83,14 +83,17 @@ def test_an_open_version_is_discarded_and_its_parents_file_repaired_from_test(si
     lineage = new_lineage(site)
     prod = lineage.prod
     lineage.console_version(prod, lambda windows: windows.write(INI, bytes(4096)))
-    site.operator.refused(409, f"/findings/{findings(site, prod, 1)[0]['id']}/repair-parent")
+    site.approver.refused(409, f"/findings/{findings(site, prod, 1)[0]['id']}/repair-parent")
     site.operator.do(f"/vdisks/{prod.id}/versions")
     crashing = prod.versions()[2]["id"]
     site.operator.do(f"/versions/{crashing}/capture")
     with prod.editing(2) as windows:
         windows.set(r"SOFTWARE\Unsaved", {"Work": 1})
 
-    donors = donors_for(site, findings(site, prod, 2)[0], "repair-parent")
+    finding = findings(site, prod, 2)[0]
+    site.operator.refused(403, f"/findings/{finding['id']}/repair-parent")
+
+    donors = donors_for(site, finding, "repair-parent", site.approver)
 
     assert prod.accesses() == {0: "production", 1: "production"}
     comparison = site.operator.do("/comparisons", before=prod.versions()[1]["id"], after=crashing)

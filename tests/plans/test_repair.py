@@ -175,6 +175,18 @@ def test_a_components_donor_with_other_packages_is_refused():
     assert repair(damage, patched).plan.obstacles == []
 
 
+def test_a_donor_with_other_packages_is_refused_when_a_repair_above_them_would_restore_them():
+    donor = Disk().set(rf"{PACKAGES}\Package_for_KB1", CurrentState=112)
+    patched = donor.copy().set(rf"{PACKAGES}\Package_for_KB2", CurrentState=112)
+    patched.write(r"\Windows\servicing\Packages\Package_for_KB2.mum", b"<assembly/>")
+    damage, _ = damaged(patched, ("list_pointer", CURRENT_VERSION), path=CURRENT_VERSION)
+
+    (obstacle,) = repair(damage, donor).plan.obstacles
+
+    assert "installed packages differ (PACKAGE_FOR_KB2)" in obstacle.reason
+    assert repair(damage, patched).plan.obstacles == []
+
+
 def test_a_damaged_donor_or_one_without_the_key_is_refused():
     damage, _ = damaged(sound(), ("list_pointer", APP))
     spoilt = sound()

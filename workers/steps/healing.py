@@ -23,7 +23,8 @@ def examine(run: Run, search: DonorSearch, target: Snapshot) -> Damage:
         sound = last_sound(search, target)
         return replace(damage, last_sound=image_of(sound) if sound else None)
     beyond_healing = replace(damage, needs_replacing=True)
-    if area not in image.hives:
+    # Windows may load an empty file as a new hive, which leaves nothing to heal either.
+    if area not in image.hives or target.findings.filter(kind="not_a_hive", path=area).exists():
         return beyond_healing
     with mounted(run, target.version) as (token, _):
         run.step(f"Asking Windows to load a copy of {area}")

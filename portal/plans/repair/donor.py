@@ -43,15 +43,25 @@ def objection(damage: Damage, donor: Donor) -> str:
     except Unreadable:
         return "The donor is damaged there too."
     if differing := _differing_packages(damage, reader):
-        return (
-            f"The donor's installed packages differ ({some(differing)}), and its record of them "
-            "would stop updates from installing."
-        )
+        return _packages_differ(differing)
     if damage.needs_replacing and not donor.is_same_machine:
         return "The whole hive must be replaced, and another vDisk's would bring its identity."
     if damage.needs_replacing and structural_faults(hives.scan(reader.hive_bytes(area))):
         return "The whole hive must be replaced, and the donor's is damaged too."
     return ""
+
+
+def servicing_objection(damage: Damage, donor: Donor) -> str:
+    """Why the donor's keys under SERVICING cannot be used, if they cannot."""
+    differing = _manifests(Reader(damage.captured)) ^ _manifests(Reader(donor.image))
+    return _packages_differ(sorted(differing)) if differing else ""
+
+
+def _packages_differ(names: list[str]) -> str:
+    return (
+        f"The donor's installed packages differ ({some(names)}), and its record of them "
+        "would stop updates from installing."
+    )
 
 
 def _differing_packages(damage: Damage, donor: Reader) -> list[str]:

@@ -31,7 +31,7 @@ from portal.plans.editor import Editor
 from portal.plans.ledger import Blocked, essence, shown
 from portal.plans.model import Pick
 from portal.plans.repair.damage import PERMISSION_FINDINGS, Damage, readable
-from portal.plans.repair.donor import Donor
+from portal.plans.repair.donor import SERVICING, Donor, servicing_objection
 from portal.plans.repair.effects import Effects, dropped, effect, noun
 from portal.plans.steps import Step, Translator, is_held_back
 
@@ -60,6 +60,10 @@ class Offer:
         """What the donor has, and the damage may hide in the target."""
         changes = self.damage.changes(self.damage.captured, self.donor.image)
         return {_place(it.kind, address) for address, it in changes if it.op is Op.UNREADABLE}
+
+    @cached_property
+    def servicing_objection(self) -> str:
+        return servicing_objection(self.damage, self.donor)
 
 
 class Restoring:
@@ -191,9 +195,18 @@ class Restoring:
 
     def _restore(self, step: Step) -> bool:
         if self._may_restore(step):
-            self.editor.put(step, self.editor.slot(step), step.theirs)
+            slot = self.editor.slot(step)
+            if not (isinstance(slot.state, KeyState) and step.theirs):  # more than permissions
+                self._check_servicing(slot.address)
+            self.editor.put(step, slot, step.theirs)
             return True
         return False
+
+    def _check_servicing(self, address: Address) -> None:
+        """A repair can reach the record of packages from a finding above it, or elsewhere."""
+        is_servicing = address.area == "SOFTWARE" and paths.is_within(address.path, SERVICING)
+        if is_servicing and (reason := self.offer.servicing_objection):
+            self.ledger.block("corruption", f"SOFTWARE{SERVICING}", reason)
 
     def _may_restore(self, step: Step) -> bool:
         if self.offer.donor.is_same_machine or not is_held_back(step.pick):
@@ -260,6 +273,8 @@ class Restoring:
 
     def _lacks_only_the_top(self, key: Address) -> bool:
         """Whether all that is wrong with a key is the one subkey that is being restored."""
+        if key.path not in (self._top, paths.parent(self._top)):
+            return False  # first, as one broken descriptor can put a whole hive's keys to this test
         near = [it for it in self.damage.faults if key.path in (it, paths.parent(it))]
         return near == [self._top] and self.draft.slot(self.damage.address).state is not None
 
