@@ -28,6 +28,7 @@ from portal.models import (
 from portal.models.stores import Copy
 from portal.queries.copies import (
     carriable,
+    carried_by_default,
     copy_of,
     copy_targets,
     pilots,
@@ -114,7 +115,7 @@ def keep_texts(copy: Copy) -> Job:
 def carry(actor: User, promotion: Promotion, change_ids: Sequence[int] | None) -> Job:
     """Have the copy get these changes of the vDisk that it replaces, and no others.
 
-    None stands for all that only that vDisk has.
+    None stands for all of class carry that only that vDisk has.
     """
     require_role(actor, Role.OPERATOR, "carry changes into a copy")
     copy = copy_of(promotion)
@@ -123,11 +124,11 @@ def carry(actor: User, promotion: Promotion, change_ids: Sequence[int] | None) -
         raise Refused("This promotion has no plan now. Wait for its job, or plan it again.")
     allowed = carriable(copy)
     if change_ids is None:
-        change_ids = list(allowed.filter(op="added").values_list("pk", flat=True))
+        change_ids = list(carried_by_default(copy).values_list("pk", flat=True))
     if others := set(change_ids) - set(allowed.values_list("pk", flat=True)):
         raise Invalid(
-            f"The change {min(others)} cannot be carried. Choose lost or replaced changes of "
-            "class carry, from this plan's list."
+            f"The change {min(others)} cannot be carried. Choose lost or replaced changes from "
+            "this plan's list that are of class carry, or unattributed."
         )
     promotion.change_sets.clear()
     if change_ids:

@@ -3,12 +3,12 @@
 from dataclasses import asdict
 
 from portal.actions.comparisons import compare_snapshots
-from portal.changes.model import Class
 from portal.models import Access, Comparison, Environment, HandOver, Snapshot, VDisk
 from portal.models.text import storable
 from portal.plans.leftovers import leftovers_in_changes
 from portal.plans.model import Leftover
 from portal.plans.verify import lost
+from portal.queries.changes import SURELY_NOISE
 from portal.queries.findings import open_errors
 from portal.queries.images import StoredContents, image_of, operations_of, picks_of
 from portal.queries.values import value_reader
@@ -46,7 +46,7 @@ def inspect_hand_over(snapshot: Snapshot, start: Snapshot) -> None:
 def _leftovers(comparison: Comparison, vdisk: VDisk) -> list[Leftover]:
     values_in = value_reader()
     own = values_in(vdisk.environment_id, vdisk.lineage_id)
-    rows = comparison.changes.exclude(change_class=Class.NOISE)
+    rows = comparison.changes.exclude(SURELY_NOISE)
     changes = [pick.change for pick in picks_of(comparison, rows)]
     return [
         leftover

@@ -1,5 +1,6 @@
 """Plans the rewrite of a whole image, for a copy of it in another environment."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -9,13 +10,15 @@ from portal.changes.image import Image
 from portal.changes.keeping import is_text_path, should_hash
 from portal.changes.model import VOLUME, Address, Change, FileState, KeyState, State
 from portal.changes.reader import Reader
-from portal.changes.states import ENCRYPTED, has_contents, is_link, key_state, same_file
+from portal.changes.rulebook import SERVICING
+from portal.changes.states import ENCRYPTED, file_state, has_contents, is_link, key_state, same_file
 from portal.formats import filelist, registry
 from portal.hives import Key, Unreadable
 from portal.plans.checks import check_source
 from portal.plans.codec import digest, short_id
 from portal.plans.draft import Draft, Slot
 from portal.plans.editor import as_created
+from portal.plans.hosts import UNKNOWN, warn_of_unknown_hosts
 from portal.plans.ledger import Ledger, essence, shown, shown_path
 from portal.plans.leftovers import leftovers_in, search_for
 from portal.plans.library import Library
@@ -24,6 +27,12 @@ from portal.plans.planner import make_plan
 from portal.plans.rewrite import Rewriter
 from portal.plans.steps import is_writable_name
 from portal.plans.values import ValueMap
+
+# Text and shortcuts that may name a host, beside the kinds that every capture keeps.
+_ALSO_SEARCHED = re.compile(
+    "application|asp|aspx|cnf|dsn|env|hta|htm|html|inc|jnlp|js|kix|lic|lnk|odc|pac|php|pl|policy|"
+    "prefs|ps1xml|py|rdg|settings|sh|sql|toml|url|website|wsf"
+)
 
 
 @dataclass(frozen=True)
@@ -58,7 +67,10 @@ def plan_copy(
     # An approval is also for what arrives and what is lost.
     parts = plan.digest, source.files.id, [it.id for it in leftovers], differences
     whole = digest(rewrite.library.naming_key, *parts)
-    return replace(plan, leftovers=leftovers, digest=whole), rewrite.evened
+    # Planning looked for hosts in the source, which names them all.
+    warnings = [it for it in plan.warnings if not it.startswith(UNKNOWN)]
+    warnings += rewrite.unknown_hosts(values)
+    return replace(plan, leftovers=leftovers, warnings=warnings, digest=whole), rewrite.evened
 
 
 def files_to_keep(
@@ -70,13 +82,14 @@ def files_to_keep(
     return [
         entry.path
         for entry in filelist.entries(source.files.read())
-        if entry.sha256 and (is_text_path(entry.path) or rewriter.text(entry.path) != entry.path)
+        if entry.sha256 and (_must_search(entry.path) or rewriter.text(entry.path) != entry.path)
     ]
 
 
 class _Rewrite:
     def __init__(self, values: ValueMap, replaced: Replaced) -> None:
         self.values, self.replaced = values, replaced
+        self.theirs = Reader(replaced.image)
         self.suspects: list[Slot] = []  # whatever mentions a source value, parents first
         self.unsearched: list[Slot] = []
         self.evened: list[int] = []
@@ -95,10 +108,23 @@ class _Rewrite:
                 draft.write(slot, state, rewritten=True)
         for slot in reversed(self.suspects):
             self._rename(slot)
-        theirs = Reader(self.replaced.image)
-        self.evened = [
-            it.id for it in self.replaced.differences if self._is_even(it.change, theirs)
-        ]
+        self.evened = [it.id for it in self.replaced.differences if self._is_even(it.change)]
+
+    def unknown_hosts(self, source_values: Mapping[str, str]) -> list[str]:
+        """Once all is written. Warns of those in what the copy has and the other image has not."""
+        arriving: dict[Slot, None] = {}
+        for pick in self.replaced.differences:
+            if pick.change.before and pick.verdict.rule != SERVICING:
+                with suppress(Unreadable):
+                    arriving[self.draft.slot(pick.change.address)] = None
+        arriving |= dict.fromkeys(self.draft.written())
+        operations = [Operation(it.kind, it.address, None, it.state) for it in arriving]
+        ledger = Ledger({}, self.library.naming_key)
+        known = self.replaced.values.values()
+        warn_of_unknown_hosts(
+            operations, self.theirs, known, source_values.values(), self.library, ledger
+        )
+        return ledger.warnings()
 
     def leftovers(self) -> list[Leftover]:
         """Once all is written. What could not be rewritten still stands."""
@@ -125,6 +151,8 @@ class _Rewrite:
         pending: list[tuple[str, Key | None]] = [(paths.ROOT, None)]
         while pending:
             path, key = pending.pop()
+            if paths.is_set_aside(path):
+                continue  # by a repair, as it cannot be read or deleted
             try:
                 key = key or self.draft.target.key(area, path)
                 assert key
@@ -151,6 +179,7 @@ class _Rewrite:
         image = self.draft.target
         entries = list(filelist.entries(image.image.files.read()))
         self.library.fetch(entry.sha256 for entry in entries)
+        self.library.search_ahead(file_state(entry, image.descriptors) for entry in entries)
         for entry in entries:
             address = Address(VOLUME, entry.path)
             if entry.error:
@@ -158,7 +187,7 @@ class _Rewrite:
                 continue
             file = image.state(address)
             assert isinstance(file, FileState)
-            if should_hash(entry) and is_text_path(entry.path) and not self.library.has(file):
+            if should_hash(entry) and _must_search(entry.path) and not self.library.has(file):
                 self.unsearched.append(self.draft.slot(address))
             if (
                 self._is_named_in(registry.encode(paths.leaf(entry.path)) + b"\0\0" + file.reparse)
@@ -223,21 +252,25 @@ class _Rewrite:
             self._move(child, self._child(new, child, name))
         self.draft.write(old, None)
 
-    def _is_even(self, change: Change, theirs: Reader) -> bool:
+    def _is_even(self, change: Change) -> bool:
         address = replace(change.address, element=None)
         with suppress(Unreadable):
             ours = self.draft.slot(address).state
             if change.after is not None:
                 if isinstance(ours, FileState) and isinstance(change.after, FileState):
                     return same_file(ours, change.after)
-                return ours == theirs.state(address)
+                return ours == self.theirs.state(address)
             if ours is None:  # renamed, and the other image may have it under the new name
                 text = self.rewriter.text
                 moved = Address(
                     address.area, text(address.path), address.name and text(address.name)
                 )
-                return theirs.state(moved) is not None
+                return self.theirs.state(moved) is not None
         return False
+
+
+def _must_search(path: str) -> bool:
+    return is_text_path(path) or bool(_ALSO_SEARCHED.fullmatch(paths.suffix(path)))
 
 
 def _is_writable(state: State | None) -> bool:

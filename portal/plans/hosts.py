@@ -68,9 +68,14 @@ def warn_of_unknown_hosts(
             known |= finder.hosts(operation.address, operation.before)
             for host in sorted(found):
                 named.setdefault(host, shown_path(operation.address))
-    hosts = [host for host in named if host not in known]
+    # One that holds a source value is a leftover. One that is only part of a value is not covered.
+    hosts = [
+        host
+        for host in named
+        if host not in known and not library.search.in_bytes(_spelled(host).encode()).leftovers
+    ]
     # Past the limit, hosts are listed without first being looked for in the target.
-    for data in chain([" ".join([*values, *source_values]).encode()], _texts_of(target)):
+    for data in chain([" ".join(values).encode()], _texts_of(target)):
         sought = {host: host for host in hosts[:_MOST_HOSTS] if host not in known}
         if not sought:
             break
@@ -78,8 +83,11 @@ def warn_of_unknown_hosts(
         known.update(hit.value_name for hit in Search(sought, ()).in_chunks(chunks).leftovers)
     for host in hosts:
         if host not in known:
-            slashes = "\\\\" if "\\" in host else ""
-            ledger.warn(UNKNOWN, f"{slashes}{host} (in {named[host]})", limit=_MOST_HOSTS)
+            ledger.warn(UNKNOWN, f"{_spelled(host)} (in {named[host]})", limit=_MOST_HOSTS)
+
+
+def _spelled(host: str) -> str:
+    return rf"\\{host}" if "\\" in host else host
 
 
 def _texts_of(target: Reader) -> Iterator[bytes]:

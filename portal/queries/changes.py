@@ -1,8 +1,14 @@
 from django.db.models import Q, QuerySet
 
+from portal.changes.classes import UNATTRIBUTED
+from portal.changes.model import Class
 from portal.errors import Refused
 from portal.models import ChangeRow, Comparison, Job, JobKind, Version
 from portal.queries.lookup import where
+
+# An unattributed change is noise only in that it is not picked by default. It may be anyone's work.
+CARRY_OR_UNATTRIBUTED = Q(change_class=Class.CARRY) | Q(rule=UNATTRIBUTED)
+SURELY_NOISE = Q(change_class=Class.NOISE) & ~Q(rule=UNATTRIBUTED)
 
 
 def filter_changes(

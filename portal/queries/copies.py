@@ -6,6 +6,7 @@ from portal.changes.model import Class, Op
 from portal.errors import NotFound, Refused
 from portal.models import Access, ChangeRow, Device, Promotion, VDisk, Version
 from portal.models.stores import Copy
+from portal.queries.changes import CARRY_OR_UNATTRIBUTED, SURELY_NOISE
 
 # The comparison runs from the source to the vDisk that the copy replaces.
 EFFECTS = {
@@ -30,12 +31,16 @@ def copy_made_as(version: Version) -> Copy | None:
 def differences(copy: Copy, effect: str | None = None) -> QuerySet[ChangeRow]:
     """How the rewritten copy differs from the vDisk that it replaces, beyond noise."""
     rows = ChangeRow.objects.filter(comparison=copy.comparison_id or 0)
-    rows = rows.exclude(change_class=Class.NOISE).exclude(pk__in=copy.evened)
+    rows = rows.exclude(SURELY_NOISE).exclude(pk__in=copy.evened)
     return rows.filter(op__in=EFFECTS[effect]) if effect else rows
 
 
 def carriable(copy: Copy) -> QuerySet[ChangeRow]:
-    return differences(copy).filter(change_class=Class.CARRY, op__in=[Op.ADDED, Op.CHANGED])
+    return differences(copy).filter(CARRY_OR_UNATTRIBUTED, op__in=[Op.ADDED, Op.CHANGED])
+
+
+def carried_by_default(copy: Copy) -> QuerySet[ChangeRow]:
+    return differences(copy, "lost").filter(change_class=Class.CARRY)
 
 
 def carried_ids(promotion: Promotion) -> set[int]:

@@ -8,7 +8,7 @@ from itertools import chain, count
 
 from portal.changes.keeping import SMALL_TEXT, is_text_path
 from portal.changes.masking import MASK, file_text
-from portal.changes.model import Class, FileState, Kind, Op
+from portal.changes.model import FileState, Kind, Op
 from portal.errors import Invalid
 from portal.hives import fold
 from portal.models import Comparison, Environment
@@ -17,7 +17,7 @@ from portal.plans.likely_values import differing_names
 from portal.plans.rewrite import Rewriter
 from portal.plans.search import Search
 from portal.plans.values import ValueMap
-from portal.queries.changes import require_ready
+from portal.queries.changes import CARRY_OR_UNATTRIBUTED, require_ready
 from portal.queries.images import StoredContents, picks_of
 from portal.queries.values import values_of
 
@@ -66,7 +66,7 @@ def suggest_values(comparison: Comparison) -> list[SuggestedValue]:
 
 
 def _differing_texts(comparison: Comparison, library: Library) -> Iterator[tuple[str, str, str]]:
-    rows = comparison.changes.filter(op=Op.CHANGED, change_class=Class.CARRY).order_by("pk")
+    rows = comparison.changes.filter(CARRY_OR_UNATTRIBUTED, op=Op.CHANGED).order_by("pk")
     for row in rows.filter(before_text__endswith="_SZ)", after_text__endswith="_SZ)"):
         place = f"{row.path}:{row.element or row.name}"
         yield place, row.before_text.rpartition(" (")[0], row.after_text.rpartition(" (")[0]

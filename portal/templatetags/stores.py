@@ -38,7 +38,7 @@ def copy_facts(promotion: Promotion) -> dict[str, Any]:
     copy = promotion.copy
     effects = [_summary(name, copies.differences(copy, name)) for name in copies.EFFECTS]
     carried = copies.carried_ids(promotion)
-    to_carry = copies.carriable(copy).filter(op__in=copies.EFFECTS["lost"]).exclude(pk__in=carried)
+    to_carry = copies.carried_by_default(copy).exclude(pk__in=carried)
     return {
         "copy": copy,
         "effects": effects,

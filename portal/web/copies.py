@@ -4,7 +4,14 @@ from django.urls import path
 from portal.actions import copies
 from portal.errors import NotFound
 from portal.models import Device, Promotion, User, VDisk, Version
-from portal.queries.copies import EFFECTS, carriable, carried_ids, copy_of, differences
+from portal.queries.copies import (
+    EFFECTS,
+    carriable,
+    carried_by_default,
+    carried_ids,
+    copy_of,
+    differences,
+)
 from portal.queries.lookup import find
 from portal.web.base import Request, action, number, optional_number, page, paged, show, url_of
 
@@ -42,10 +49,10 @@ def effect(request: Request, id: int, effect: str) -> HttpResponse:
 def carry(request: Request, id: int) -> str:
     """A form shows one page of one list. What was chosen elsewhere stays chosen."""
     promotion, form = find(request.user, Promotion, id), request.POST
-    allowed = carriable(copy_of(promotion))
-    chosen = carried_ids(promotion) & set(allowed.values_list("pk", flat=True))
+    copy = copy_of(promotion)
+    chosen = carried_ids(promotion) & set(carriable(copy).values_list("pk", flat=True))
     if "all" in form:
-        chosen |= set(allowed.filter(op__in=EFFECTS["lost"]).values_list("pk", flat=True))
+        chosen |= set(carried_by_default(copy).values_list("pk", flat=True))
     else:
         chosen -= set(map(number, form.getlist("shown")))
         chosen |= set(map(number, form.getlist("change")))

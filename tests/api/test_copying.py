@@ -3,11 +3,13 @@ from playwright.sync_api import expect
 
 from lab.farm.errors import PvsRefusal
 from lab.site.windows import boot_and_seal
+from lab.site.windows.installing import add_package
 from tests.support.browser import photograph, press
 from tests.support.copying import TwoFarms, assignments, store_files, vdisk_named
 from tests.support.site import PROD_SQL, TEST_SQL, Disk, text, unmet
 
 APP = r"SOFTWARE\Vendor\App"
+MEMORY = r"SYSTEM\CurrentControlSet\Control\Session Manager\Memory Management"
 PADDING = "# too large for a capture to keep\n" * 40_000
 
 
@@ -18,11 +20,13 @@ def in_test(windows):
     windows.write(
         r"\Program Files\App\signed.ps1", f"'{TEST_SQL}'\n# SIG # Begin signature block\n"
     )
+    add_package(windows, "Package_for_RollupFix", "17763.3000.1.9", [])
     boot_and_seal(windows, "TESTER")
 
 
 def in_prod(windows):
     windows.set(APP, {"Server": PROD_SQL, "Level": 1, "Hotfix": "only in prod"})
+    windows.set(MEMORY, {"FeatureSettingsOverride": 72})
     boot_and_seal(windows, "PRODUCER")
 
 
@@ -59,7 +63,8 @@ def test_a_whole_version_is_copied_rewritten_piloted_released_and_rolled_back(si
     replaced = {it["name"]: it["class"] for it in listed("replaced")}
     assert (replaced["Level"], replaced["ComputerName"]) == ("carry", "identity")
     assert "Server" not in replaced
-    assert "Hotfix" in {it["name"] for it in listed("lost")}
+    lost = {it["name"]: it["rule"] for it in listed("lost")}
+    assert (lost["Hotfix"], lost["FeatureSettingsOverride"]) == ("", "Unattributed")
     identity = next(it["id"] for it in listed("replaced") if it["class"] == "identity")
     site.operator.refused(422, f"{path}/copy/carry", changes=[identity])
 

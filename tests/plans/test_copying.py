@@ -1,3 +1,4 @@
+from lab.regf.damage import inject
 from portal.plans.copying import Replaced, files_to_keep, plan_copy
 from portal.plans.verify import verify
 from tests.changes.images import PROD, TEST, Disk, source, typed
@@ -25,8 +26,9 @@ def test_the_whole_image_is_rewritten_in_data_and_in_names():
         r"SYSTEM\ControlSet002\Old", Host="sql-test1"
     )
     test.write(r"\App\sql-test1\a.ini", "host=sql-test1\r\n".encode("utf-16"))
-    test.write(r"\App\sql-test1\a.dll", b"\0\1")
+    test.write(r"\App\sql-test1\a.dll", b"\0\1").write(r"\App\a.dsn", b"SERVER=sql-test1")
     assert files_to_keep(test.image(), TEST, PROD) == [
+        r"\App\a.dsn",
         r"\App\sql-test1\a.dll",
         r"\App\sql-test1\a.ini",
     ]
@@ -66,6 +68,23 @@ def test_what_cannot_be_rewritten_or_searched_blocks_by_name():
         ("leftovers", rf"{APP}\sql-test1"),
         ("corruption", r"\App\Locked"),
     }
+
+
+def test_a_host_that_arrives_and_that_prod_never_held_is_flagged():
+    both = Disk().set(APP, Url="https://shared/")
+    test = both.copy().set(APP, Server="forgotten", Host="sql-test1", Link="https://shared/new")
+    prod = both.copy().set(APP, Mirror="https://prods-own/")
+
+    plan, _ = planned(test, prod, carry=lambda change: change.address.name == "Mirror")
+    assert [it.partition(": ")[2] for it in plan.warnings] == [f"forgotten (in {APP})."]
+
+
+def test_a_branch_that_a_repair_set_aside_does_not_block():
+    test = Disk().set(APP, Host="sql-test1").set(rf"{APP}.damaged-1\Sub", Host="sql-test1")
+    inject(test.hives["SOFTWARE"], "list_pointer", r"Vendor\App.damaged-1")
+
+    plan, _ = planned(test)
+    assert (len(plan.operations), plan.obstacles, plan.leftovers) == (1, [], [])
 
 
 def test_differences_are_those_that_outlast_rewriting_and_the_digest_covers_them():

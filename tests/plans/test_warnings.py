@@ -31,6 +31,8 @@ def test_picks_that_build_on_what_the_target_lacks_draw_warnings():
         ("DatabaseServer", "db9", "db9"),
         ("LM_LICENSE_FILE", "27000@flex9", "flex9"),
         ("Peers", ["known.corp.example", "other.corp.example"], "other.corp.example"),
+        ("Server", "crm-test", "crm-test"),
+        ("Server", "crm-test.corp.example", None),
         ("Gateway", "192.168.4.7", "192.168.4.7"),
         ("Exports", r"\\files\testing\out", r"\\files\testing"),
         ("Exports", r"\\files\known\out", None),
@@ -44,7 +46,10 @@ def test_a_host_share_or_address_that_the_target_never_held_is_flagged(name, dat
     base = Disk().set(APP)
     target = base.copy().set(r"SOFTWARE\Own", A="known.corp.example", B=r"\\files\known")
     target.write(r"\own.ini", b"in-a-file")
-    values = [{**side, "mail": "mail.corp.example"} for side in (TEST, PROD)]
+    values = [
+        {**side, "mail": "mail.corp.example", "crm": f"{crm}.corp.example"}
+        for side, crm in ((TEST, "crm-test"), (PROD, "crm-prod"))
+    ]
     warnings = plan(base, base.copy().set(APP, {name: data}), target, values=values).warnings
     assert [it.partition(": ")[2] for it in warnings] == [f"{flagged} (in {APP})."] * bool(flagged)
 

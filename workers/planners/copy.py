@@ -4,13 +4,13 @@ from dataclasses import replace
 
 from portal.actions.comparisons import compare_snapshots
 from portal.actions.copies import keep_texts
-from portal.changes.model import Class
 from portal.errors import Refused
 from portal.models import JobState, Promotion, Snapshot
 from portal.models.stores import Copy
 from portal.plans.codec import digest
 from portal.plans.copying import Replaced, plan_copy
 from portal.plans.model import Obstacle
+from portal.queries.changes import SURELY_NOISE
 from portal.queries.findings import open_errors
 from portal.queries.images import StoredContents, image_of, picks_of
 from portal.queries.values import values_of
@@ -31,7 +31,7 @@ def plan(run: Run, promotion: Promotion, basis: Basis) -> Planned:
     replaced = Replaced(
         image_of(booting),
         values_of(old),
-        picks_of(comparison, comparison.changes.exclude(change_class=Class.NOISE)),
+        picks_of(comparison, comparison.changes.exclude(SURELY_NOISE)),
         [
             it
             for kept in promotion.change_sets.all()
