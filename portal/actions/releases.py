@@ -138,6 +138,7 @@ def _release(
     emergency: str | None = None,
 ) -> Job:
     only_clears_override = access == Access.PRODUCTION and is_held_by_override(version)
+    require_changes_allowed(version.vdisk.farm)
     if not only_clears_override:
         check_releasable(version, access)
     if at and not timezone.now() < at < timezone.now() + FURTHEST_AHEAD:

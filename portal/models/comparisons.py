@@ -2,6 +2,7 @@ from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.utils import timezone
 
+from portal.changes.classes import UNATTRIBUTED
 from portal.changes.model import Class
 from portal.models.snapshots import Snapshot
 from portal.models.store import Blob
@@ -28,7 +29,9 @@ class Comparison(models.Model):
 
     @property
     def beyond_noise(self) -> int:
-        return sum(count for name, count in self.counts.items() if name != Class.NOISE)
+        """An unattributed change is not picked by default, but may be anyone's work."""
+        unattributed = self.changes.filter(change_class=Class.NOISE, rule=UNATTRIBUTED).count()
+        return sum(self.counts.values()) - int(self.counts.get(Class.NOISE, 0)) + unattributed
 
 
 class Shown(models.Model):

@@ -98,6 +98,14 @@ class _Rewrite:
         self.draft, self.library, self.ledger = draft, library, ledger
         self.rewriter = Rewriter.of(self.values, library)
         check_source(draft.target, draft.target, [], ledger)
+        for name, text in self.replaced.values.items() if self.replaced.carried else ():
+            if self.rewriter.text(text) != text:
+                ledger.block(
+                    "leftovers",
+                    f"Environment value {name}",
+                    "The source uses its text for another value, so carried changes would be "
+                    "rewritten wrongly. Carry none now, and promote them after the copy.",
+                )
         if library.search:
             for area in sorted(draft.target.image.hives):
                 self._search_hive(area)

@@ -6,15 +6,17 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 
 from portal.changes import inventory, masking, paths
-from portal.changes.model import VOLUME, Change, Class, FileState
+from portal.changes.model import VOLUME, Change, Class, FileState, ValueState
 from portal.changes.reader import Reader
 from portal.changes.rulebook import DRIVERS, SERVICING, shipped
 from portal.changes.site_rules import in_force
+from portal.formats import registry
+from portal.hives import fold
 from portal.plans.codec import short_id
 from portal.plans.draft import Slot
 from portal.plans.evidence import evidence_of
 from portal.plans.ledger import some
-from portal.plans.model import Evidence, ManualStep, Proof, Source
+from portal.plans.model import Evidence, ManualStep, Operation, Proof, Source
 
 _UPDATE = re.compile(r"(?<![a-z])KB\d{6,7}|RollupFix", re.IGNORECASE)
 _INF = re.compile(r"\\(?:FileRepository|DriverPackages)\\([^\\]+?\.inf)_", re.IGNORECASE)
@@ -58,6 +60,28 @@ def task_steps(written: Iterable[Slot], key: bytes) -> list[ManualStep]:
         if slot.address.area == VOLUME
         and paths.is_within(slot.address.path, paths.TASKS)
         and isinstance(slot.state, FileState)
+    ]
+
+
+def account_steps(operations: Iterable[Operation], key: bytes) -> list[ManualStep]:
+    """SAM is never read, so a service's logon is the one sign of a new local account."""
+    logons = {
+        registry.string(it.after.data)
+        for it in operations
+        if isinstance(it.after, ValueState)
+        and fold(it.address.name or "") == fold("ObjectName")
+        and inventory.service_of(it.address.area, it.address.path)
+    }
+    return [
+        ManualStep(
+            short_id(key, "account", fold(logon)),
+            masking.printable(f"Create the local account {logon[2:]}"),
+            "A service logs on with it, and neither accounts nor their passwords travel. Boot the "
+            "new version, create the account if it is missing, and set the service's logon again.",
+            1,
+        )
+        for logon in sorted(logons)
+        if logon.startswith(".\\") and fold(logon) != fold(r".\LocalSystem")
     ]
 
 

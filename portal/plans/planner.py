@@ -14,7 +14,7 @@ from portal.plans.hosts import warn_of_unknown_hosts
 from portal.plans.ledger import Ledger, essence
 from portal.plans.leftovers import leftovers_in, search_for
 from portal.plans.library import Library
-from portal.plans.manual import manual_steps, task_steps
+from portal.plans.manual import account_steps, manual_steps, task_steps
 from portal.plans.merge import Merge
 from portal.plans.model import Outcome, Plan, Resolution, Source
 from portal.plans.replay import Replay
@@ -65,7 +65,7 @@ def make_plan(
         for operation, slot in writes
         if isinstance(operation.after, FileState) and operation.after.sha256 in library.made
     }
-    steps = manual_steps(sources, key) + task_steps(made, key)
+    steps = manual_steps(sources, key) + task_steps(made, key) + account_steps(operations, key)
     conflicts = sorted(ledger.conflicts.values(), key=lambda c: (c.path, c.name or "", c.id))
     return Plan(
         operations=operations,

@@ -177,6 +177,14 @@ def test_a_rewritten_task_must_be_registered_again(base):
     assert titles == [r"Register the task \Sync again"]
 
 
+def test_a_service_s_local_account_must_be_created_by_hand(base):
+    services = r"SYSTEM\ControlSet001\Services"
+    after = base.copy().set(rf"{services}\Sync", Type=16, ObjectName=r".\svc-sync")
+    after.set(rf"{services}\Plain", Type=16, ObjectName="LocalSystem")
+    titles = [step.title for step in plan(base, after, base).manual_steps]
+    assert titles == ["Create the local account svc-sync"]
+
+
 def test_a_version_made_by_hand_is_searched_without_rewriting(base):
     before = base.set(APP, Gone="sql-test1")
     after = before.copy().set(APP, {"sql-test1": 1, "Db": "sql-test1", "Fine": "sql-prod1"})

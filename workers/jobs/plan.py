@@ -27,7 +27,9 @@ def main(run: Run) -> None:
     planner = import_module(f"workers.planners.{PromotionKind(promotion.kind)}")
     planned = planner.plan(run, promotion, basis)
     platforms = (platform_warning(it, basis.target) for it in promotion.change_sets.all())
-    warned = replace(planned.plan, warnings=[*filter(None, platforms), *planned.plan.warnings])
+    of_basis = [] if planned.built_on else basis.warnings
+    warnings = [*filter(None, platforms), *of_basis, *planned.plan.warnings]
+    warned = replace(planned.plan, warnings=warnings)
     target, override = (planned.built_on, None) if planned.built_on else (basis.target, override)
     plan = store_plan(
         warned, target, override, planned.healed_hives, planned.loads, planned.effects

@@ -6,8 +6,9 @@ from django.db.models import Q, TextField, Value
 from django.db.models.functions import Concat, Lower
 
 from portal.actions.comparisons import compare_snapshots
+from portal.changes.classes import UNATTRIBUTED
 from portal.changes.model import Class
-from portal.models import Blob, OperationRow, Promotion, Snapshot, Version
+from portal.models import Blob, Comparison, OperationRow, Promotion, Snapshot, Version
 from portal.plans import model
 from portal.plans.model import Choice, Resolution, Source
 from portal.queries.images import image_of, picks_of
@@ -26,6 +27,7 @@ class Basis:
     target: Snapshot
     undoing: list[Source]  # after a rollback; it goes before the plan's own sources
     resolutions: Mapping[str, Resolution]
+    warnings: list[str]
 
 
 @dataclass(frozen=True)
@@ -39,20 +41,25 @@ class Planned:
 
 def basis_of(run: Run, promotion: Promotion, top: Version, override: Version | None) -> Basis:
     target = final_snapshot(run, top)
-    undoing = []
+    undoing, warnings = [], []
     if override and override != top and not promotion.keeps_rolled_back:
-        undoing.append(_undoing(run, target, override))
+        way_back = compare_snapshots(target, final_snapshot(run, override))
+        undoing.append(_undoing(run, way_back, override))
+        if way_back.changes.filter(rule=UNATTRIBUTED).exists():
+            warnings.append(
+                "What was rolled back holds a Windows update, and changes that cannot be told from "
+                f"the update's own. They stay. To read them, compare {top} with {override}."
+            )
     resolutions = {
         id: Resolution(Choice(chosen["choice"]), chosen["text"])
         for id, chosen in json.loads(promotion.resolutions).items()
     }
-    return Basis(target, undoing, resolutions)
+    return Basis(target, undoing, resolutions, warnings)
 
 
-def _undoing(run: Run, top: Snapshot, override: Version) -> Source:
+def _undoing(run: Run, comparison: Comparison, override: Version) -> Source:
     """The way from the top of the chain back to what devices boot since the rollback."""
-    good = final_snapshot(run, override)
-    comparison = compare_snapshots(top, good)
+    top, good = comparison.before, comparison.after
     # Noise that a plan wrote was picked on purpose, so it may be what went wrong.
     bad = run.vdisk.promotions.filter(version__deleted_at=None, version__number__gt=override.number)
     written = OperationRow.objects.filter(plan__in=bad.values("plan")).values(at=_PLACE)
