@@ -57,7 +57,10 @@ def check_assignable(actor: User, vdisk: VDisk, present: Iterable[VDisk]) -> Ver
     if booting is None:
         raise Refused(f"{vdisk} has no version in production. Release one first.")
     require_rewritten(booting)
-    if not booting.is_replicated:
-        lagging = some_of(booting.lagging_servers) or "every server"
-        raise Refused(f"{booting} has not reached {lagging}. Replicate it first.")
+    if booting.flags.filter(reviewed_by=None).exists():
+        raise Refused(f"{booting} was released without an approval. Have it reviewed first.")
+    for version in vdisk.live_versions().filter(is_merged_away=False, number__lte=booting.number):
+        if not version.is_replicated:
+            lagging = some_of(version.lagging_servers) or "every server"
+            raise Refused(f"{version} has not reached {lagging}. Replicate it first.")
     return booting

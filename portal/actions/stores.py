@@ -12,7 +12,7 @@ from portal.actions.audit import record, writing
 from portal.actions.checks import require_changes_allowed
 from portal.actions.jobs import enqueue
 from portal.errors import Refused
-from portal.models import Access, Farm, Job, JobKind, Role, Store, User, VDisk, Version
+from portal.models import Access, Farm, Job, JobKind, JobState, Role, Store, User, VDisk, Version
 from portal.models.stores import Replication
 from portal.models.text import storable
 from portal.queries.lookup import require_role
@@ -72,6 +72,9 @@ def follow_sync(job: Job, farm: Farm) -> None:
     now = timezone.now()
     checks = farm.jobs.filter(kind=JobKind.CHECK_STORES, created_at__gt=now - CHECK_EVERY)
     if job.created_by is None and not checks.exists():
+        farm.jobs.filter(
+            kind=JobKind.CHECK_STORES, created_by=None, state=JobState.SUCCEEDED
+        ).delete()
         enqueue(None, JobKind.CHECK_STORES, f"Check the stores of {farm}", farm)
     if not farm.allows_changes:
         return

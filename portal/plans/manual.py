@@ -19,6 +19,7 @@ from portal.plans.ledger import some
 from portal.plans.model import Evidence, ManualStep, Operation, Proof, Source
 
 _UPDATE = re.compile(r"(?<![a-z])KB\d{6,7}|RollupFix", re.IGNORECASE)
+_SERVICE = re.compile(r"SYSTEM\\ControlSet\d+\\Services\\.+", re.IGNORECASE)
 _INF = re.compile(r"\\(?:FileRepository|DriverPackages)\\([^\\]+?\.inf)_", re.IGNORECASE)
 
 
@@ -70,7 +71,7 @@ def account_steps(operations: Iterable[Operation], key: bytes) -> list[ManualSte
         for it in operations
         if isinstance(it.after, ValueState)
         and fold(it.address.name or "") == fold("ObjectName")
-        and inventory.service_of(it.address.area, it.address.path)
+        and _SERVICE.fullmatch(paths.full(it.address))
     }
     return [
         ManualStep(
