@@ -15,15 +15,18 @@ WATCH_SECONDS = 0.05
 
 
 @contextmanager
-def serving(folder: Path | str, pwsh: Path | str) -> Iterator[Lab]:
-    """Serve every server of the lab in `folder`, those added later too, until the block ends."""
+def serving(folder: Path | str, pwsh: Path | str, reuse: bool = True) -> Iterator[Lab]:
+    """Serve every server of the lab in `folder`, those added later too, until the block ends.
+
+    Without `reuse`, each command pays for a new process, as it does on Windows.
+    """
     lab = Lab(folder)
     identity = Identity(lab)
     listeners: dict[str, Listener] = {}
     stopping = threading.Event()
 
     with ExitStack() as stack:
-        powershells = stack.enter_context(closing(PowerShells(lab, Path(pwsh))))
+        powershells = stack.enter_context(closing(PowerShells(lab, Path(pwsh), reuse)))
 
         def listen_for_new_servers() -> None:
             for name in lab.read().servers.keys() - listeners.keys():

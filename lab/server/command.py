@@ -31,7 +31,7 @@ class Command:
         self._caller = Caller(lab, server, process.pid)
         self._has_input = False
         self._is_stuck = False
-        self._must_drop = False
+        self._must_drop = self._is_done = False
         self._killed = threading.Event()
         lab.log(server, "command", self._script)
         process.start(
@@ -63,15 +63,17 @@ class Command:
             if self._is_stuck and not self._killed.wait(WAKE_SECONDS):
                 continue
             streams, exit_code = self._process.read(limit, WAKE_SECONDS)
-            if LAST_LINE.search(streams.get("stdout", b"")) and self._misbehave_at_script("after"):
-                continue
+            if LAST_LINE.search(streams.get("stdout", b"")):
+                self._is_done = True
+                if self._misbehave_at_script("after"):
+                    continue
             if streams or exit_code is not None:
                 return streams, exit_code
         return {}, None
 
     def kill(self) -> None:
         self._killed.set()
-        self._process.kill()
+        self._process.kill(self._is_done)
 
     def _misbehave_at_script(self, when: Moment) -> bool:
         fault = self._lab.take_fault(self._script, self._server, when)

@@ -1,13 +1,11 @@
-"""pwsh processes. Each runs one command, and is started ahead of it because starting is slow."""
+"""What a command sees as its PowerShell process. Each is made ready ahead of its command."""
 
 import fcntl
 import json
 import logging
 import os
 import select
-import signal
 import socket
-import subprocess
 import tempfile
 import threading
 from collections.abc import Callable
@@ -18,60 +16,40 @@ from typing import Any
 
 from lab.calls import CallFailed
 from lab.farm import Lab
+from lab.server.hosts import Host
 
 logger = logging.getLogger(__name__)
 
-PRELUDE = Path(__file__).with_name("prelude.ps1")
 PIPE_BYTES = 1 << 20
-SETTINGS = {
-    "POWERSHELL_TELEMETRY_OPTOUT": "1",
-    "POWERSHELL_UPDATECHECK": "Off",
-    "POWERSHELL_DIAGNOSTICS_OPTOUT": "1",
-    "DOTNET_EnableDiagnostics": "0",
-    "NO_COLOR": "1",
-    "TZ": "UTC",
-    # The rest trade the speed of long runs, which the lab does not have, for a cheaper start.
-    "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1",
-    "DOTNET_TieredPGO": "0",
-    "DOTNET_JITMinOpts": "1",
-    "DOTNET_TC_CallCounting": "0",
-    "DOTNET_GCgen0size": "4000000",
-    "DOTNET_gcConcurrent": "0",
-    "DOTNET_EnableWriteXorExecute": "0",
-}
+EXIT_SECONDS = 5
 
 Answer = Callable[[str, dict[str, Any]], Any]
 
 
 class PowerShell:
-    """One process, with the socket on which it calls the lab."""
+    """One command's streams, and the socket on which it calls the lab."""
 
-    def __init__(self, pwsh: Path, environment: dict[str, str], socket_path: Path) -> None:
+    def __init__(self, host: Host, socket_path: Path, give_back: Callable[[Host], None]) -> None:
+        self._host, self._give_back, self.pid = host, give_back, host.pid
         self._socket_path = socket_path
         self._socket = socket.socket(socket.AF_UNIX)
         self._socket.bind(str(socket_path))
         self._socket.listen()
-        self._process = subprocess.Popen(
-            [pwsh, "-NoProfile", "-NonInteractive", "-InputFormat", "None", "-File", PRELUDE],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            env=environment | {"LAB_SOCKET": str(socket_path)},
-            cwd=socket_path.parent,
-            start_new_session=True,
-        )
-        assert self._process.stdin and self._process.stdout and self._process.stderr  # noqa: PT018
-        self.pid = self._process.pid
-        self._stdin = self._process.stdin
-        self._outputs = {self._process.stdout: "stdout", self._process.stderr: "stderr"}
+        (their_in, stdin), (stdout, their_out), (stderr, their_err) = (os.pipe() for _ in range(3))
+        self._theirs = [their_in, their_out, their_err]
+        self._stdin = os.fdopen(stdin, "wb")
+        self._outputs = {os.fdopen(stdout, "rb"): "stdout", os.fdopen(stderr, "rb"): "stderr"}
         with suppress(PermissionError):  # only a matter of speed
-            fcntl.fcntl(self._process.stdout, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
-        self._reading = threading.Lock()
+            fcntl.fcntl(stdout, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
+        self._reading, self._ending = threading.Lock(), threading.Lock()
         self._supervisor: threading.Thread | None = None
+        self._exit_code: int | None = None
+        self._is_closed = False
+        host.prepare(socket_path, self._theirs)
 
     @property
     def is_running(self) -> bool:
-        return self._process.poll() is None
+        return self._exit_code is None
 
     def start(
         self, text: str, environment: dict[str, str], answer: Answer, on_exit: ExitStack
@@ -97,14 +75,15 @@ class PowerShell:
 
         with on_exit:
             acceptor = _in_background(accept)
-            self._process.wait()
+            self._exit_code = self._host.wait()
+            self._close_theirs()
             self._socket.shutdown(socket.SHUT_RDWR)
             acceptor.join()
             for conversation in conversations:
                 conversation.join()
 
     def write(self, data: bytes, end: bool) -> None:
-        if self._stdin.closed:
+        if self._stdin.closed or not self.is_running:
             raise BrokenPipeError
         self._stdin.write(data)
         self._stdin.flush()
@@ -114,36 +93,45 @@ class PowerShell:
     def read(self, limit: int, seconds: float) -> tuple[dict[str, bytes], int | None]:
         """Output by stream, and the exit code once there is no more."""
         with self._reading:
-            streams = {}
+            exit_code = self._exit_code  # before looking, so that no last output is missed
             open_pipes = [pipe for pipe in self._outputs if not pipe.closed]
-            if not open_pipes:
-                return {}, self._process.wait()
             waiting = select.poll()
             for pipe in open_pipes:
                 waiting.register(pipe, select.POLLIN)
-            ready = dict(waiting.poll(seconds * 1000))
+            ready = dict(waiting.poll(seconds * 1000 if exit_code is None else 0))
+            streams = {}
             for pipe in open_pipes:
-                if limit and pipe.fileno() in ready:
-                    if data := os.read(pipe.fileno(), limit):
-                        streams[self._outputs[pipe]] = data
-                        limit -= len(data)
-                    else:
-                        pipe.close()
-            return streams, None
+                if limit and pipe.fileno() in ready and (data := os.read(pipe.fileno(), limit)):
+                    streams[self._outputs[pipe]] = data
+                    limit -= len(data)
+            return streams, None if streams else exit_code
 
-    def kill(self) -> None:
-        """End it as WinRM does, with no chance to tidy up, and wait until the lab has noticed."""
-        if self.is_running:
-            with suppress(ProcessLookupError):
-                os.killpg(self.pid, signal.SIGKILL)
-        self._process.wait()
-        if self._supervisor:
-            self._supervisor.join()
-        with self._reading, suppress(BrokenPipeError):
-            self._socket.close()
-            for stream in (*self._outputs, self._stdin):
-                stream.close()
-        self._socket_path.unlink(missing_ok=True)
+    def kill(self, is_done: bool = False) -> None:
+        """End it as WinRM does, with no chance to tidy up, and wait until the lab has noticed.
+
+        A command that `is_done` has nothing left to do but exit, so its host is spared.
+        """
+        with self._ending:
+            if self._is_closed:
+                return
+            if self._supervisor and is_done:
+                self._supervisor.join(EXIT_SECONDS)
+            if self.is_running:
+                self._host.kill()
+            if self._supervisor:
+                self._supervisor.join()
+            self._close_theirs()
+            with self._reading, suppress(BrokenPipeError):
+                self._socket.close()
+                for stream in (*self._outputs, self._stdin):
+                    stream.close()
+            self._socket_path.unlink(missing_ok=True)
+            self._is_closed = True
+            self._give_back(self._host)
+
+    def _close_theirs(self) -> None:
+        while self._theirs:
+            os.close(self._theirs.pop())
 
 
 def _in_background(function: Callable[..., None], *arguments: Any) -> threading.Thread:
@@ -170,18 +158,19 @@ def _converse(connection: socket.socket, answer: Answer) -> None:
 
 
 class PowerShells:
-    """Keeps one process ready for a lab's next command."""
+    """Keeps one ready for a lab's next command."""
 
-    def __init__(self, lab: Lab, pwsh: Path) -> None:
-        self._pwsh = pwsh
+    def __init__(self, lab: Lab, pwsh: Path, reuse: bool) -> None:
+        self._pwsh, self._reuse = pwsh, reuse
+        self._idle: list[Host] = []
         # Not under the lab's folder, since a socket's path is limited to about 100 bytes.
         self._sockets = tempfile.TemporaryDirectory(prefix="pvs-lab-", dir="/tmp")
         self._numbers = count()
         home = lab.private / "home"
         home.mkdir(exist_ok=True)
         # Scripts see nothing of this process's environment, where the portal's secrets may be.
-        self._environment = SETTINGS | {"HOME": str(home), "PATH": os.defpath}
-        self._lock = threading.Lock()
+        self._environment = {"HOME": str(home), "PATH": os.defpath}
+        self._lock = threading.RLock()
         self._spare = self._launch()
 
     def take(self) -> PowerShell:
@@ -191,9 +180,23 @@ class PowerShells:
 
     def close(self) -> None:
         with self._lock:
+            self._reuse = False
             self._spare.kill()
+            for host in self._idle:
+                host.close()
             self._sockets.cleanup()
 
     def _launch(self) -> PowerShell:
         socket_path = Path(self._sockets.name) / str(next(self._numbers))
-        return PowerShell(self._pwsh, self._environment, socket_path)
+        while self._idle and not self._idle[-1].is_usable:
+            self._idle.pop().close()
+        if not self._idle:
+            self._idle.append(Host(self._pwsh, self._environment, self._sockets.name))
+        return PowerShell(self._idle.pop(), socket_path, self._take_back)
+
+    def _take_back(self, host: Host) -> None:
+        with self._lock:
+            if self._reuse and host.is_usable:
+                self._idle.append(host)
+            else:
+                host.close()

@@ -1,6 +1,7 @@
-# Turns pwsh into a lab server's Windows PowerShell, then waits for one command and runs it.
+# Turns a runspace into a lab server's Windows PowerShell, then waits for one command and runs it.
 $global:LabSocket = [Net.Sockets.Socket]::new('Unix', 'Stream', 'Unspecified')
 $LabSocket.Connect([Net.Sockets.UnixDomainSocketEndPoint]::new($env:LAB_SOCKET))
+[AppDomain]::CurrentDomain.GetData('LabSockets').Add($LabSocket)
 $global:LabStream = [Net.Sockets.NetworkStream]::new($LabSocket)
 $global:LabReplies = [IO.StreamReader]::new($LabStream)
 

@@ -14,8 +14,8 @@ namespace PvsPortal
         const int NotAllAssigned = 1300;
         static readonly IntPtr Token = new IntPtr(1);
         static readonly List<string> PrivilegeNames = new List<string>();
-        static readonly Socket Bridge = Connect();
-        static readonly BinaryReader Replies = new BinaryReader(new BufferedStream(new NetworkStream(Bridge)));
+        static Socket bridge;
+        static BinaryReader replies;
         static long number; // of the last reply
         static byte[] data;
 
@@ -142,11 +142,13 @@ namespace PvsPortal
         public static uint NtFlushBuffersFile(IntPtr file, out IoStatusBlock io) =>
             Moved(Call("NtFlushBuffersFile", file), 0, out io);
 
-        static Socket Connect()
+        // Once for each command, since host.ps1 closes it after one.
+        static void Connect()
         {
-            var socket = new Socket(AddressFamily.Unix, SocketType.Stream, ProtocolType.Unspecified);
-            socket.Connect(new UnixDomainSocketEndPoint(Environment.GetEnvironmentVariable("LAB_SOCKET") + ".win32"));
-            return socket;
+            bridge = new Socket(AddressFamily.Unix, SocketType.Stream, ProtocolType.Unspecified);
+            bridge.Connect(new UnixDomainSocketEndPoint(Environment.GetEnvironmentVariable("LAB_SOCKET") + ".win32"));
+            replies = new BinaryReader(new BufferedStream(new NetworkStream(bridge)));
+            ((List<IDisposable>)AppDomain.CurrentDomain.GetData("LabSockets")).Add(bridge);
         }
 
         static uint Call(params object[] items)
@@ -163,10 +165,11 @@ namespace PvsPortal
             }
             request.Position = 0;
             writer.Write((int)request.Length - 4);
-            Bridge.Send(request.GetBuffer(), (int)request.Length, SocketFlags.None);
-            uint status = Replies.ReadUInt32();
-            number = Replies.ReadInt64();
-            data = Replies.ReadBytes(Replies.ReadInt32());
+            if (bridge == null || bridge.SafeHandle.IsClosed) Connect();
+            bridge.Send(request.GetBuffer(), (int)request.Length, SocketFlags.None);
+            uint status = replies.ReadUInt32();
+            number = replies.ReadInt64();
+            data = replies.ReadBytes(replies.ReadInt32());
             return status;
         }
 

@@ -64,7 +64,7 @@ def run() -> None:
     seconds = {}
     with (
         tempfile.TemporaryDirectory() as folder,
-        serving(Path(folder, "lab"), tools_bin() / "pwsh") as lab,
+        serving(Path(folder, "lab"), tools_bin() / "pwsh", reuse=False) as lab,
         Portal("serve", Path(folder, "portal"), PVS_PORTAL_SYNC_SECONDS="86400") as portal,
     ):
         site = Site(portal, lab)
