@@ -51,7 +51,7 @@ def test_two_people_promote_an_application_in_a_browser(tmp_path, browser):
         operator = browser.sign_in(portal, "operator")
         photograph(operator, "overview")
         operator.get_by_role("link", name="changes waiting").click()
-        picker = operator.locator("#picker")
+        picker = operator.locator("main")
         expect(picker).to_contain_text("LarkspurLedger")
         expect(picker).to_contain_text(TEST.values["sql"])
         expect(picker).not_to_contain_text(re.compile("ShutdownTime|Prefetch|MachineGuid"))
