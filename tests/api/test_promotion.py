@@ -212,7 +212,10 @@ def test_what_is_done_by_hand_after_verifying_must_be_seen_and_accepted(site):
     with lineage.prod.editing(1) as windows:
         windows.set(APP, {"Level": 2, "Extra": "harmless"})
     site.operator.do(capture)
-    assert unmet(site.approver.refused(409, release, access="production")) == {"hand_over"}
+    assert unmet(site.approver.refused(409, release, access="production")) == {
+        "hand_over",
+        "booted",
+    }
     with lineage.prod.editing(1) as windows:
         windows.set(APP, {"Slipped in": 1})
     assert "had not been captured" in site.approver.fails(release, **accept)
