@@ -11,7 +11,7 @@ CHECKS = (
     ["ruff", "format", "--check"],
     ["lint-imports"],
     ["mypy"],
-    ["pytest", "-q", "-rs", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile"],
+    ["pytest", "-q", "-rs", "--numprocesses=3", "--dist=loadfile", "--no-loadscope-reorder"],
 )
 
 

@@ -1,4 +1,5 @@
 import lzma
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -30,12 +31,26 @@ def real_hive(real_hives):
     return lambda name: lzma.decompress((real_hives / f"{name}.xz").read_bytes())
 
 
-@pytest.fixture(scope="session")
-def shared_site(tmp_path_factory, pwsh):
+@contextmanager
+def new_site(tmp_path_factory, pwsh):
     data, lab_folder = tmp_path_factory.mktemp("portal"), tmp_path_factory.mktemp("lab")
     settings = {"PVS_PORTAL_JOB_SILENCE_SECONDS": "10", "PVS_PORTAL_SYNC_SECONDS": "86400"}
     with serving(lab_folder, pwsh) as lab, Portal("serve", data, **settings) as portal:
+        lab.set_replication_lag(0)
         yield Site(portal, lab)
+
+
+@pytest.fixture(scope="session")
+def shared_site(tmp_path_factory, pwsh):
+    with new_site(tmp_path_factory, pwsh) as site:
+        yield site
+
+
+@pytest.fixture
+def own_site(tmp_path_factory, pwsh):
+    """For a test whose work would otherwise reach every other test's lineages."""
+    with new_site(tmp_path_factory, pwsh) as site:
+        yield site
 
 
 @pytest.fixture

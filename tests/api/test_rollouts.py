@@ -15,7 +15,8 @@ def built_for(architecture):
     return lambda windows: windows.set(ENVIRONMENT, {"PROCESSOR_ARCHITECTURE": architecture})
 
 
-def test_two_change_sets_go_to_two_lineages_and_one_page_shows_who_has_them(site, browser):
+def test_two_change_sets_go_to_two_lineages_and_one_page_shows_who_has_them(own_site, browser):
+    site = own_site
     home, other = site.new_lineage(built_for("AMD64")), site.new_lineage(built_for("x86"))
     first = home.change_set(setting(One=1), f"First of {home.name}")
     second = home.change_set(setting(Two=2), f"Second of {home.name}")

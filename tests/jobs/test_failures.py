@@ -60,7 +60,8 @@ def test_a_lost_capture_starts_again_under_a_new_attempt(site):
     lineage = site.new_lineage()
     site.lab.fault("image/survey", "hang", when="after", server=lineage.server)
     job = site.operator.post(f"/versions/{lineage.test.versions()[0]['id']}/capture")["job"]["id"]
-    eventually(lambda: site.lab.mounts(lineage.server))
+    eventually(lambda: not site.lab.read().faults)  # else the next attempt would meet it
+    assert site.lab.mounts(lineage.server)
     # As if its worker had been cut off for long, and were still alive.
     silence = "UPDATE portal_job SET heartbeat_at = now() - interval '1 hour' WHERE id = %s"
     eventually(lambda: site.portal.sql(f"{silence} AND attempt = 1 RETURNING id", job) == [])

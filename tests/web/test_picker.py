@@ -53,7 +53,9 @@ def test_a_range_is_picked_by_group_subtree_version_and_from_noise(site, browser
     assert {it["name"] for it in written} == {None, "Nib", "Trays0", "Trays1", "Trays2"}
 
 
-def test_a_site_teaches_the_portal_its_noise_secrets_and_values(site, browser, tmp_path):
+def test_a_site_teaches_the_portal_its_noise_secrets_and_values(own_site, browser, tmp_path):
+    site = own_site
+
     def boot(day, **more):
         def edit(windows):
             windows.set(AGENT, {"LastSeen": day, **more})
