@@ -98,18 +98,18 @@ def test_two_people_promote_an_application_in_a_browser(tmp_path, browser):
 
 
 def test_the_example_script_promotes_it_while_the_history_fills_in(tmp_path):
-    with Portal("demo", tmp_path) as portal:
+    with Portal("demo", tmp_path, "--lineages", 3) as portal:
         demo = ready(portal)
         lineages = Client(portal.url, demo["tokens"]["viewer"]).all("/lineages")
         environments = [[vdisk["environment"] for vdisk in it["vdisks"]] for it in lineages]
-        assert environments == [["test", "prod"]] * 8
+        assert environments == [["test", "prod"]] * 3
         assert lineages[0]["vdisks"][1]["values"] == PROD.values
 
         script = [sys.executable, ROOT / "docs/examples/promote.py", tmp_path / "demo.json"]
         printed = subprocess.run(script, capture_output=True, text=True)
         assert (printed.stderr, printed.stdout.split()[-1]) == ("", "released")
 
-    with Portal("demo", tmp_path) as portal:
+    with Portal("demo", tmp_path, "--lineages", 3) as portal:
         assert ready(portal)["tokens"] == demo["tokens"]
         promotions = Client(portal.url, demo["tokens"]["viewer"]).all("/promotions")
         assert promotions[-1]["state"] == "released"

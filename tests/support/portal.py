@@ -22,7 +22,7 @@ def eventually(probe, patience=PATIENCE):
     while not (found := probe()):
         waited = time.monotonic() - began
         assert waited < patience, "it never came to pass"
-        time.sleep(min(0.1 + waited / 10, 1))  # asking takes CPU from what is waited for
+        time.sleep(min(0.2 + waited / 8, 1))  # asking takes CPU from what is waited for
     return found
 
 

@@ -30,7 +30,7 @@ def test_an_emergency_is_released_reviewed_and_rolled_back_in_a_browser(site, br
         windows.set(APP, {"Slipped in": 1})
     site.operator.do(f"{version}/capture")
     approver.get_by_role("button", name="Release to Production").click()
-    expect(approver.locator("#alerts")).to_contain_text("since this page was opened")
+    expect(approver.locator("#alerts")).to_contain_text("since you looked")
     approver.reload()
     approver.get_by_label("now, or at").fill(typed)
     press(approver, "Release to Production")
