@@ -1,5 +1,6 @@
 """The Celery side of a worker: one task, whose argument is a job's id."""
 
+import gc
 import os
 
 from portal.broker import RUN_JOB, app
@@ -9,6 +10,7 @@ app.task(name=RUN_JOB)(run_job)
 
 
 def work(queue: str, concurrency: int) -> None:
+    gc.set_threshold(500_000)  # large plans make millions of objects, and hardly any garbage
     app.worker_main(
         [
             "--quiet",

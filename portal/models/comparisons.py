@@ -83,6 +83,8 @@ class ChangeSet(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     # The one that stores its files' contents.
     job = models.ForeignKey("Job", models.PROTECT, null=True, blank=True, related_name="+")
+    # What that job's search found nothing in: a portal.plans.model.Cleared, as JSON.
+    cleared = models.ForeignKey(Blob, models.PROTECT, null=True, blank=True, related_name="+")
 
     def __str__(self) -> str:
         return self.title

@@ -11,8 +11,8 @@ from portal.changes.states import has_contents, same_contents
 from portal.formats import registry
 from portal.plans.codec import short_id
 from portal.plans.ledger import shown_path
-from portal.plans.library import Library
-from portal.plans.model import Leftover, Operation
+from portal.plans.library import SMALL, Library
+from portal.plans.model import Cleared, Leftover, Operation
 from portal.plans.search import Found, Search
 from portal.plans.values import ValueMap
 
@@ -20,6 +20,18 @@ from portal.plans.values import ValueMap
 def search_for(maps: Sequence[ValueMap]) -> Search:
     names = {text: name for values in maps for text, name in values.names.items()}
     return Search(names, {target for values in maps for target in values.targets})
+
+
+def clear(changes: Iterable[Change], contents: Contents, values: Mapping[str, str]) -> Cleared:
+    """Searches large files once, for every plan that will write them."""
+    library = Library(contents, search_for([ValueMap(values, {})]))
+    large = [
+        it.after for it in changes if isinstance(it.after, FileState) and it.after.size > SMALL
+    ]
+    library.fetch(file.sha256 for file in large)
+    library.search_ahead(kept := [file for file in large if library.has(file)])
+    sha256s = {file.sha256 for file in kept if not library.found_in(file).mentioned}
+    return Cleared(sorted(library.search.texts), sorted(sha256s))
 
 
 def leftovers_in_changes(

@@ -6,6 +6,7 @@ from hashlib import sha256
 
 from portal.changes.image import Contents, Stored
 from portal.changes.model import FileState
+from portal.plans.model import Cleared
 from portal.plans.search import Found, Search
 
 LARGEST_TEXT = 32 * 1024 * 1024
@@ -29,6 +30,11 @@ class Library:
         """Look up many in one round trip."""
         if wanted := {wanted for wanted in sha256s if wanted not in self._stored}:
             self._stored |= dict.fromkeys(wanted) | dict(self._contents.find(wanted))
+
+    def trust(self, cleared: Cleared) -> None:
+        """Spares reading those contents again, unless something else is sought now."""
+        if self.search.texts <= set(cleared.texts):
+            self._found |= dict.fromkeys(cleared.sha256s, Found([], False))
 
     def has(self, file: FileState) -> bool:
         return file.sha256 in self.made or self._find(file) is not None

@@ -16,6 +16,14 @@ class Pick:
 
 
 @dataclass(frozen=True)
+class Cleared:
+    """File contents that were searched when they were stored, and hold none of these texts."""
+
+    texts: Sequence[str] = ()
+    sha256s: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
 class Source:
     """A change set, with what is known of where it came from."""
 
@@ -24,6 +32,7 @@ class Source:
     before: Image
     after: Image
     manual: Sequence[Pick] = ()  # changes of class manual in the same range, never written
+    cleared: Cleared = field(default_factory=Cleared)
 
 
 class Choice(StrEnum):

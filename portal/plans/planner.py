@@ -39,6 +39,8 @@ def make_plan(
     last_maps = [ValueMap(last[0].values, target_values)] if last else []
     library = Library(target.contents, search_for(maps + last_maps))
     library.fetch(sha for source in sources for pick in source.picks for sha in hashes(pick.change))
+    for source in sources:
+        library.trust(source.cleared)
     key = library.naming_key
     draft, ledger = Draft(Reader(target)), Ledger(resolutions, key)
     if prepare:

@@ -32,7 +32,7 @@ class _Needle(NamedTuple):
 class Search:
     def __init__(self, names: Mapping[str, str], targets: Iterable[str]) -> None:
         """`names` gives the name of each source text."""
-        targets = list(targets)
+        self.texts, targets = frozenset(names), list(targets)
         self._needles: dict[bytes, list[_Needle]] = {}
         for text, name in sorted(names.items()):
             # Whatever the encoding, a match holds this once NULs are dropped and case is lowered.

@@ -38,13 +38,10 @@ def image_of(snapshot: Snapshot) -> Image:
 
 def picks_of(comparison: Comparison, rows: QuerySet[ChangeRow]) -> list[Pick]:
     packed = comparison.blob.read() if comparison.blob else b""
+    fields = "pk", "offset", "length", "change_class", "rule", "group", "before_text", "after_text"
     return [
-        Pick(
-            row.pk,
-            codec.unpack(packed[row.offset : row.offset + row.length]),
-            Verdict(Class(row.change_class), row.rule, row.group, row.before_text, row.after_text),
-        )
-        for row in rows.order_by("pk").iterator()
+        Pick(id, codec.unpack(packed[at : at + length]), Verdict(Class(name), *verdict))
+        for id, at, length, name, *verdict in rows.order_by("pk").values_list(*fields).iterator()
     ]
 
 

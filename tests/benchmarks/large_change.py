@@ -11,17 +11,16 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import perf_counter
+from time import perf_counter, sleep
 
 from lab.server import serving
 from lab.site.windows.installing import add_product
 from portal.launcher.tools import tools_bin
-from tests.support.portal import Portal, descendants, eventually
+from tests.support.portal import Portal, descendants
 from tests.support.site import TEST_SQL, Promotion, Site
 
 PROGRAMS = int(os.environ.get("PROGRAMS", 100))
 KEYS, VALUES, FILES, BINARY_SIZE = 40, 9, 100, 112_000
-AN_HOUR = 3600
 
 
 def install(windows):
@@ -70,7 +69,8 @@ def measure(site, memory):
     def do(path, **body):
         started = site.operator.post(path, **body)
         job = f"/jobs/{started['job']['id']}"
-        eventually(lambda: site.operator.get(job)["state"] not in ("queued", "running"), AN_HOUR)
+        while site.operator.get(job)["state"] in ("queued", "running"):
+            sleep(0.2)
         assert site.operator.get(job)["state"] == "succeeded", site.operator.get(job)
         return started.get("id")
 

@@ -3,8 +3,11 @@ import pytest
 from lab.security import descriptor
 from lab.site.windows import formats
 from portal.changes.compare import compare
+from portal.changes.verdicts import judge
 from portal.formats import security
-from portal.plans.leftovers import leftovers_in_changes
+from portal.plans.leftovers import clear, leftovers_in_changes
+from portal.plans.model import Pick, Source
+from portal.plans.planner import make_plan
 from portal.plans.search import Search
 from tests.changes.images import EXPAND_SZ, PROD, TEST, Blob, Disk, Store, plan, typed
 from tests.plans.promoting import promoted
@@ -183,6 +186,23 @@ def test_a_service_s_local_account_must_be_created_by_hand(base):
     after.set(rf"{services}\Plain", Type=16, ObjectName="LocalSystem")
     titles = [step.title for step in plan(base, after, base).manual_steps]
     assert titles == ["Create the local account svc-sync"]
+
+
+def test_a_file_cleared_when_stored_is_searched_again_for_a_value_that_is_new(base):
+    filler = bytes(100_000)
+    after = base.copy().write(r"\a.dll", filler + b"sql-test1").write(r"\b.dll", filler + b"crm-t1")
+    changes = compare(base.image(), after.image())
+    cleared = clear(changes, after.store, TEST)
+    assert cleared.sha256s == [after.file(r"\b.dll").sha256]
+
+    def leftovers(test, prod):
+        verdicts = judge(changes, base.image(), after.image())
+        picks = [Pick(n, *pair) for n, pair in enumerate(zip(changes, verdicts, strict=True))]
+        source = Source(picks, test, base.image(), after.image(), cleared=cleared)
+        return [it.path for it in make_plan([source], base.image(), prod, {}).leftovers]
+
+    assert leftovers(TEST, PROD) == [r"\a.dll"]
+    assert leftovers(TEST | {"crm": "crm-t1"}, PROD | {"crm": "crm-p1"}) == [r"\a.dll", r"\b.dll"]
 
 
 def test_a_version_made_by_hand_is_searched_without_rewriting(base):

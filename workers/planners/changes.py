@@ -1,3 +1,4 @@
+import json
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
@@ -5,7 +6,7 @@ from dataclasses import replace
 from portal.actions.comparisons import compare_snapshots
 from portal.changes.model import Class
 from portal.models import ChangeSet, Comparison, Promotion
-from portal.plans.model import Source
+from portal.plans.model import Cleared, Source
 from portal.plans.planner import make_plan
 from portal.queries.images import image_of, picks_of
 from portal.queries.picks import split_units
@@ -39,4 +40,5 @@ def source_of(change_set: ChangeSet) -> Source:
         before=image_of(comparison.before),
         after=image_of(comparison.after),
         manual=picks_of(comparison, comparison.changes.filter(change_class=Class.MANUAL)),
+        cleared=Cleared(**json.loads(change_set.cleared.read()) if change_set.cleared else {}),
     )
