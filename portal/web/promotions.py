@@ -54,6 +54,7 @@ def promotion(request: Request, id: int) -> HttpResponse:
         leftovers=sorted(
             plan.leftovers if plan else [], key=lambda it: it["id"] in promotion.waivers
         ),
+        can_waive=promotion.state in Promotion.UNAPPLIED and request.user.has_role(Role.APPROVER),
         can_edit=promotion.state in Promotion.UNAPPLIED and request.user.has_role("operator"),
         outcomes={name: len(ids) for name, ids in outcomes.items()},
         held_back=ChangeRow.objects.filter(pk__in=outcomes.get(Outcome.HELD_BACK, [])[:PAGE_SIZE]),
